@@ -1,0 +1,17 @@
+package dev.gputopo.core;
+
+/** Input that the user must correct. The message is shown as it is, so it names the cause. */
+public final class BadInputException extends RuntimeException {
+  public BadInputException(String message) {
+    super(message);
+  }
+
+  public BadInputException(String message, Throwable cause) {
+    super(message, cause);
+  }
+
+  /** The same error, saying which file or object it came from. */
+  public BadInputException in(String source) {
+    return new BadInputException(source + ": " + getMessage(), this);
+  }
+}

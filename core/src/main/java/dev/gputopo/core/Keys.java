@@ -1,0 +1,26 @@
+package dev.gputopo.core;
+
+/** Annotation and label keys, apart from the node labels. */
+public final class Keys {
+  public static final String PREFIX = "gputopo.dev/";
+
+  /** Node annotation: the whole model. */
+  public static final String TOPOLOGY = PREFIX + "topology";
+
+  /** Node or pod annotation, written by people. */
+  public static final String MODE = PREFIX + "mode";
+
+  /** Pod annotation, written by people: variables that must not be injected. */
+  public static final String LEAVE_ALONE = PREFIX + "leave-alone";
+
+  /** Pod label: the policy that was picked at creation. */
+  public static final String POLICY = PREFIX + "policy";
+
+  public static final String PROFILE = PREFIX + "profile";
+  public static final String REASON = PREFIX + "reason";
+
+  /** Pod annotation: present once the values were chosen with the node known. */
+  public static final String SETTLED = PREFIX + "settled";
+
+  private Keys() {}
+}

@@ -1,0 +1,60 @@
+package dev.gputopo.core.capture;
+
+import dev.gputopo.core.BadInputException;
+import dev.gputopo.core.text.TextFile;
+import dev.gputopo.core.topology.NodeTopology;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** A topology, with what the user should know about how it was read. */
+public record Capture(NodeTopology topology, List<String> warnings) {
+  public static final int MAX_FILES = 64;
+
+  /** Reads files that describe one machine. The kind of each is told from its content. */
+  public static Capture of(String source, List<TextFile> files) {
+    var merger = new CaptureMerger();
+    for (TextFile file : files) {
+      merger.add(file);
+    }
+    return merger.result(source);
+  }
+
+  /** Reads a file, or the files directly inside a directory. */
+  public static Capture read(Path path) {
+    if (!Files.isDirectory(path)) {
+      return of(path.toString(), List.of(TextFile.read(path)));
+    }
+    var files = new ArrayList<TextFile>();
+    long length = 0;
+    for (Path file : list(path)) {
+      files.add(TextFile.read(file));
+      length += files.getLast().text().length();
+      if (length > TextFile.MAX_BYTES) {
+        throw new BadInputException(path + ": its files together are over the limit of 8 MiB");
+      }
+    }
+    return of(path.toString(), files);
+  }
+
+  private static List<Path> list(Path directory) {
+    try (Stream<Path> entries = Files.list(directory)) {
+      List<Path> files =
+          entries
+              .filter(file -> !file.getFileName().toString().startsWith("."))
+              .filter(Files::isRegularFile)
+              .limit(MAX_FILES + 1)
+              .sorted()
+              .toList();
+      if (files.size() > MAX_FILES) {
+        throw new BadInputException(directory + ": more files than the limit of " + MAX_FILES);
+      }
+      return files;
+    } catch (IOException e) {
+      throw new BadInputException(directory + ": cannot list this directory", e);
+    }
+  }
+}

@@ -1,0 +1,77 @@
+package dev.gputopo.core.capture;
+
+import dev.gputopo.core.text.Excerpt;
+import dev.gputopo.core.topology.PairTable;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
+/** A complete matrix that agrees with itself, from {@code topo -m} or {@code topo -p2p}. */
+record Matrix(Header header, List<Row> rows) {
+  /** Checks the rows, which are in the header's order. */
+  static Matrix of(Header header, List<Row> rows) {
+    int last = rows.size() - 1;
+    var matrix =
+        new Matrix(
+            header,
+            IntStream.rangeClosed(0, last)
+                .mapToObj(
+                    row ->
+                        rows.get(row)
+                            .unfused(row == last ? Cells.SELF : rows.get(last).cells().get(row)))
+                .toList());
+    for (int row = 0; row <= last; row++) {
+      for (int column = 0; column <= row; column++) {
+        matrix.check(row, column);
+      }
+    }
+    return matrix;
+  }
+
+  String cell(int row, int column) {
+    return rows.get(row).cells().get(column);
+  }
+
+  int gpuCount() {
+    return header.gpuCount();
+  }
+
+  boolean isP2p() {
+    return rows.size() > 1 ? Cells.isP2p(cell(0, 1)) : header.affinityColumns() == 0;
+  }
+
+  <T> PairTable<T> gpuPairs(Function<String, T> meaning) {
+    return PairTable.of(gpuCount(), pair -> meaning.apply(cell(pair.low(), pair.high())));
+  }
+
+  private void check(int row, int column) {
+    String here = cell(row, column);
+    String mirror = cell(column, row);
+    String claim = "%s to %s is %s".formatted(name(row), name(column), Excerpt.of(here));
+    int line = rows.get(row).line();
+    if (here.equals(Cells.SELF) != (row == column)) {
+      throw Paste.errorAt(line, claim + ", but X belongs on the diagonal, and only there");
+    }
+    if (row == column) {
+      return;
+    }
+    if (!agree(here, mirror)) {
+      throw Paste.errorAt(
+          line,
+          "the matrix contradicts itself: %s, but line %d has %s"
+              .formatted(claim, rows.get(column).line(), Excerpt.of(mirror)));
+    }
+    if (Cells.isP2p(here) != isP2p() || (isP2p() && row >= gpuCount())) {
+      throw Paste.errorAt(line, claim + ", which mixes `topo -m` and `topo -p2p` in one matrix");
+    }
+  }
+
+  /** Each direction may give its own reason for having no P2P. */
+  private static boolean agree(String a, String b) {
+    return a.equals(b) || (Cells.isP2p(a) && Cells.isP2p(b) && Cells.p2p(a) == Cells.p2p(b));
+  }
+
+  private String name(int device) {
+    return header.devices().get(device);
+  }
+}

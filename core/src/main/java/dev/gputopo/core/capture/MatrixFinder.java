@@ -1,0 +1,135 @@
+package dev.gputopo.core.capture;
+
+import dev.gputopo.core.capture.Paste.Word;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Finds every matrix in a paste, and refuses one that is incomplete. */
+final class MatrixFinder {
+  static final int MAX_MATRICES = 64;
+  private static final Pattern GPU = Pattern.compile("GPU\\d+");
+
+  /** Room between two rows for a log's line prefix and for wrapped affinity columns. */
+  private static final int MAX_WORDS_BETWEEN_ROWS = 40;
+
+  private final Paste paste;
+
+  MatrixFinder(Paste paste) {
+    this.paste = paste;
+  }
+
+  List<Matrix> findAll() {
+    var found = new ArrayList<Matrix>();
+    Word strayRow = null;
+    for (Word word = paste.first(); word != null; word = paste.after(word)) {
+      if (gpuName(word).isEmpty()) {
+        continue;
+      }
+      Header header = Header.read(paste, word);
+      header.checkLimits();
+      if (header.devices().isEmpty()) {
+        strayRow = strayRow == null && looksLikeWholeRow(word) ? word : strayRow;
+      } else if (startsMatrix(header)) {
+        if (found.size() == MAX_MATRICES) {
+          throw Paste.errorAt(header.line(), "more matrices than the limit of " + MAX_MATRICES);
+        }
+        found.add(readMatrix(header));
+        word = found.getLast().rows().getLast().last();
+      } else {
+        word = header.last();
+      }
+    }
+    // Beside a whole matrix of its kind, a stray row is someone quoting it.
+    if (strayRow != null && found.stream().allMatch(Matrix::isP2p)) {
+      throw Paste.errorAt(
+          strayRow.line(),
+          "row " + gpuName(strayRow) + " has no header above it; the matrix is truncated");
+    }
+    return found;
+  }
+
+  /** Prose can list GPUs too, and rocm-smi has the same header over other cells. */
+  private boolean startsMatrix(Header header) {
+    if (header.affinityColumns() > 0) {
+      return true;
+    }
+    Word next = paste.after(header.last());
+    if (next == null || (!gpuName(next).isEmpty() && paste.after(next) == null)) {
+      return header.gpuCount() > 1;
+    }
+    // A matrix of one GPU is a header of one name, which is also how prose mentions it.
+    Word row = nextLabel(header.last(), header);
+    return row != null
+        && Row.startsAt(paste, row, gpuName(row))
+        && (header.gpuCount() > 1 || (gpuName(row).equals("GPU0") && !looksLikeWholeRow(row)));
+  }
+
+  private Matrix readMatrix(Header header) {
+    header.checkNumbering();
+    var rows = new ArrayList<Row>();
+    Word last = header.last();
+    for (String label : header.devices()) {
+      Word start = nextLabel(last, header);
+      if (start == null || !labelOf(start, header).equals(label)) {
+        throw Paste.errorAt(
+            start == null ? last.line() : start.line(),
+            "row %s is missing: the header on line %d names %d devices, and the matrix is truncated after %d"
+                .formatted(label, header.line(), header.devices().size(), rows.size()));
+      }
+      rows.add(Row.read(paste, header, label, start));
+      last = rows.getLast().last();
+    }
+    Word extra = nextLabel(last, header);
+    String nextGpu = "GPU" + header.gpuCount();
+    if (extra != null && Row.startsAt(paste, extra, nextGpu) && gpuName(extra).equals(nextGpu)) {
+      throw Paste.errorAt(
+          extra.line(),
+          "row %s has no column in the header on line %d; the matrix is truncated on the right"
+              .formatted(nextGpu, header.line()));
+    }
+    return Matrix.of(header, rows);
+  }
+
+  private @Nullable Word nextLabel(Word previous, Header header) {
+    Word word = paste.after(previous);
+    for (int skipped = 0; word != null && skipped < MAX_WORDS_BETWEEN_ROWS; skipped++) {
+      if (!labelOf(word, header).isEmpty()) {
+        return word;
+      }
+      word = paste.after(word);
+    }
+    return null;
+  }
+
+  private static String labelOf(Word word, Header header) {
+    return header.devices().stream()
+        .skip(header.gpuCount())
+        .filter(word.text()::startsWith)
+        .max(Comparator.comparingInt(String::length))
+        .orElseGet(() -> gpuName(word));
+  }
+
+  /** A label, then at least two cells of {@code topo -m}. */
+  private boolean looksLikeWholeRow(Word label) {
+    Word first = paste.after(label);
+    Word second = first == null ? null : paste.after(first);
+    return first != null
+        && second != null
+        && second.line() == label.line()
+        && Stream.of(first.text(), second.text())
+            .allMatch(w -> Cells.isCells(w) && !Cells.isP2p(w));
+  }
+
+  private static String gpuName(Word word) {
+    if (!word.text().startsWith("GPU")) {
+      return "";
+    }
+    Matcher name = GPU.matcher(word.text());
+    return name.lookingAt() ? name.group() : "";
+  }
+}

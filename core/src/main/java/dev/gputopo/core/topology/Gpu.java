@@ -1,0 +1,36 @@
+package dev.gputopo.core.topology;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One GPU. Null means not known.
+ *
+ * @param cpuAffinity the nearest CPUs, as a Linux CPU list
+ * @param nvlinkGbytes GB/s one way over all its active links
+ * @param mig whether it is split into MIG slices
+ * @param degraded whether one of its links is down or slower than it should be
+ */
+public record Gpu(
+    int index,
+    @Nullable String cpuAffinity,
+    @Nullable Integer numaNode,
+    @Nullable Double nvlinkGbytes,
+    @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean mig,
+    @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean degraded) {
+  public static final Pattern CPU_LIST = Pattern.compile("\\d[\\d,-]{0,255}");
+
+  public Gpu {
+    Checks.that(
+        cpuAffinity == null || CPU_LIST.matcher(cpuAffinity).matches(),
+        "a CPU affinity is not a CPU list");
+    Checks.that(
+        nvlinkGbytes == null || (nvlinkGbytes >= 0 && nvlinkGbytes < 1e6),
+        "an NVLink speed is out of range");
+  }
+
+  public static Gpu at(int index, @Nullable String cpuAffinity, @Nullable Integer numaNode) {
+    return new Gpu(index, cpuAffinity, numaNode, null, false, false);
+  }
+}

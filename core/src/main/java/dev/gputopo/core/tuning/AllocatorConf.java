@@ -1,0 +1,59 @@
+package dev.gputopo.core.tuning;
+
+import static java.util.stream.Collectors.joining;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/** PyTorch's allocator setting: {@code key:value} items, where a value may be a bracketed list. */
+public final class AllocatorConf {
+  public static final String PLAIN = "max_split_size_mb:512";
+  private static final String EXPANDABLE_KEY = "expandable_segments:";
+  private static final String EXPANDABLE_ITEM = EXPANDABLE_KEY + "True";
+  public static final String EXPANDABLE = EXPANDABLE_ITEM + "," + PLAIN;
+
+  private AllocatorConf() {}
+
+  /** As in PyTorch, whitespace is dropped and the last of a repeated key counts. */
+  public static boolean isExpandable(String value) {
+    return items(value).reversed().stream()
+        .map(AllocatorConf::compact)
+        .filter(item -> item.startsWith(EXPANDABLE_KEY))
+        .findFirst()
+        .filter(EXPANDABLE_ITEM::equals)
+        .isPresent();
+  }
+
+  /** The same value where it has no such item; otherwise without it, and without stray commas. */
+  public static String withoutExpandable(String value) {
+    List<String> items = items(value);
+    List<String> kept =
+        items.stream().filter(item -> !compact(item).equals(EXPANDABLE_ITEM)).toList();
+    return kept.size() == items.size()
+        ? value
+        : kept.stream().map(String::strip).filter(item -> !item.isEmpty()).collect(joining(","));
+  }
+
+  private static List<String> items(String value) {
+    var items = new ArrayList<String>();
+    int depth = 0;
+    int start = 0;
+    for (int i = 0; i < value.length(); i++) {
+      char c = value.charAt(i);
+      if (c == '[') {
+        depth++;
+      } else if (c == ']') {
+        depth = Math.max(0, depth - 1);
+      } else if (c == ',' && depth == 0) {
+        items.add(value.substring(start, i));
+        start = i + 1;
+      }
+    }
+    items.add(value.substring(start));
+    return items;
+  }
+
+  private static String compact(String item) {
+    return item.replaceAll("\\s", "");
+  }
+}

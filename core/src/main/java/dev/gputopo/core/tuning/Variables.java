@@ -1,0 +1,21 @@
+package dev.gputopo.core.tuning;
+
+import java.util.List;
+
+/** The environment variables that gputopo reads or sets. */
+public final class Variables {
+  public static final String P2P_DISABLE = "NCCL_P2P_DISABLE";
+  public static final String P2P_LEVEL = "NCCL_P2P_LEVEL";
+  public static final String ALLOCATOR = "PYTORCH_CUDA_ALLOC_CONF";
+  public static final String ENGINE_FLAG = "GPUTOPO_ENGINE_FLAG";
+  public static final String NVLINK_MODE = "NVLINK_MODE";
+
+  /** One setting: with P2P disabled, NCCL never reads the level. */
+  public static final List<String> P2P_NAMES = List.of(P2P_DISABLE, P2P_LEVEL);
+
+  /** One setting: PyTorch reads only the first of these that exists, even if it is empty. */
+  public static final List<String> ALLOCATOR_NAMES =
+      List.of(ALLOCATOR, "PYTORCH_HIP_ALLOC_CONF", "PYTORCH_ALLOC_CONF");
+
+  private Variables() {}
+}
