@@ -28,7 +28,8 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <fabric8.version>7.9.0</fabric8.version>
-    <errorprone.flags>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.*</errorprone.flags>
+    <!-- The formatter splits long strings, which StringConcatToTextBlock would then object to. -->
+    <errorprone.flags>-Xplugin:ErrorProne -Xep:StringConcatToTextBlock:OFF</errorprone.flags>
   </properties>
 
   <dependencyManagement>

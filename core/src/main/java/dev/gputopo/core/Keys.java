@@ -22,5 +22,8 @@ public final class Keys {
   /** Pod annotation: present once the values were chosen with the node known. */
   public static final String SETTLED = PREFIX + "settled";
 
+  /** Pod annotation: what an auditing policy would have set. */
+  public static final String AUDIT = PREFIX + "audit";
+
   private Keys() {}
 }

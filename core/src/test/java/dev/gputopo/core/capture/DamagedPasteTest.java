@@ -101,7 +101,7 @@ class DamagedPasteTest {
       assertThat(topology.nics().get(nic).name()).isEqualTo("mlx5_" + nic);
       assertThat(topology.nics().get(nic).paths())
           .map(PciePath::name)
-          .isEqualTo(List.of(machine.cells()[machine.gpus() + nic]).subList(0, machine.gpus()));
+          .isEqualTo(machine.cells().get(machine.gpus() + nic).subList(0, machine.gpus()));
     }
   }
 

@@ -10,9 +10,10 @@ import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** A random machine, with the text that nvidia-smi would print for it. */
-record RandomMachine(int gpus, int nics, String[][] cells, String text) {
+record RandomMachine(int gpus, int nics, List<List<String>> cells, String text) {
   private static final List<String> PATHS = List.of("PIX", "PXB", "PHB", "NODE", "SYS");
 
   static RandomMachine of(Random random) {
@@ -43,23 +44,28 @@ record RandomMachine(int gpus, int nics, String[][] cells, String text) {
       text.append(a < gpus ? "\t0-15,32-47\t1\t\tN/A\n" : "\n");
     }
     text.append(
-        "\n"
-            + "Legend:\n\n"
-            + "  X    = Self\n"
-            + "  SYS  = Across sockets\n"
-            + "  NV#  = A set of # NVLinks\n\n"
-            + "NIC Legend:\n\n");
+        """
+
+        Legend:
+
+          X    = Self
+          SYS  = Across sockets
+          NV#  = A set of # NVLinks
+
+        NIC Legend:
+
+        """);
     for (int nic = 0; nic < nics && nicPrefix.equals("NIC"); nic++) {
       text.append("  NIC%d: mlx5_%d\n".formatted(nic, nic));
     }
-    return new RandomMachine(gpus, nics, cells, text.toString());
+    return new RandomMachine(gpus, nics, Stream.of(cells).map(List::of).toList(), text.toString());
   }
 
   PairTable<Integer> links() {
     return PairTable.of(
         gpus,
         pair -> {
-          String cell = cells[pair.low()][pair.high()];
+          String cell = cells.get(pair.low()).get(pair.high());
           return cell.startsWith("NV") ? Integer.parseInt(cell.substring(2)) : 0;
         });
   }

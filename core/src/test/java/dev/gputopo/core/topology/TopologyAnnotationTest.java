@@ -52,8 +52,8 @@ class TopologyAnnotationTest {
         Machines.of(
             1 + random.nextInt(16),
             _ -> random.nextInt(19),
-            _ -> P2pStatus.values()[random.nextInt(5)],
-            PciePath.values()[random.nextInt(6)]);
+            _ -> List.of(P2pStatus.values()).get(random.nextInt(5)),
+            List.of(PciePath.values()).get(random.nextInt(6)));
 
     assertThat(TopologyAnnotation.read(TopologyAnnotation.write(topology))).isEqualTo(topology);
   }
