@@ -1,0 +1,5 @@
+/** Reads a machine's topology and keeps it published on its Node. */
+@NullMarked
+package dev.gputopo.agent;
+
+import org.jspecify.annotations.NullMarked;
