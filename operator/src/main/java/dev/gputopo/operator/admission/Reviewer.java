@@ -1,0 +1,105 @@
+package dev.gputopo.operator.admission;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gputopo.core.BadInputException;
+import dev.gputopo.operator.cluster.ClusterView;
+import dev.gputopo.operator.cluster.PodFinder;
+import io.fabric8.zjsonpatch.DiffFlags;
+import io.fabric8.zjsonpatch.JsonDiff;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Answers AdmissionReviews. The answer is always yes: an error only costs the patch. */
+public final class Reviewer {
+  private static final Logger LOG = LoggerFactory.getLogger(Reviewer.class);
+
+  private record Change(ObjectNode object, List<String> warnings) {}
+
+  private final ClusterView cluster;
+  private final PodFinder pods;
+  private final PodTuner tuner;
+
+  public Reviewer(ClusterView cluster, PodFinder pods) {
+    this.cluster = cluster;
+    this.pods = pods;
+    this.tuner = new PodTuner(cluster);
+  }
+
+  /** The AdmissionReview to send back for this {@code request}. */
+  public ObjectNode review(JsonNode request) {
+    ObjectNode review =
+        JsonNodeFactory.instance
+            .objectNode()
+            .put("apiVersion", "admission.k8s.io/v1")
+            .put("kind", "AdmissionReview");
+    ObjectNode response =
+        review.putObject("response").put("uid", request.path("uid").asText()).put("allowed", true);
+    List<String> warnings;
+    try {
+      if (!(request.get("object") instanceof ObjectNode object)) {
+        throw new BadInputException("the request holds no object");
+      }
+      Change change = change(request, object);
+      JsonNode patch =
+          JsonDiff.asJson(object, change.object(), DiffFlags.dontNormalizeOpIntoMoveAndCopy());
+      if (!patch.isEmpty()) {
+        response
+            .put("patchType", "JSONPatch")
+            .put("patch", Base64.getEncoder().encodeToString(patch.toString().getBytes(UTF_8)));
+      }
+      warnings = change.warnings();
+    } catch (BadInputException e) {
+      warnings = List.of("the pod was admitted unchanged: " + e.getMessage());
+    } catch (RuntimeException | StackOverflowError e) {
+      LOG.error("admitted {}/{} unchanged", request.path("namespace"), request.path("name"), e);
+      warnings =
+          List.of(
+              "the pod was admitted unchanged after an error (%s); see the operator's log"
+                  .formatted(e.getClass().getSimpleName()));
+    }
+    warnings.forEach(warning -> response.withArrayProperty("warnings").add("gputopo: " + warning));
+    return review;
+  }
+
+  private Change change(JsonNode request, ObjectNode object) {
+    String namespace = request.path("namespace").asText();
+    return switch (request.path("operation").asText() + " " + request.at("/kind/kind").asText()) {
+      case "CREATE Pod" -> {
+        Outcome outcome = tuner.atCreation(object, namespace);
+        yield new Change(outcome.pod(), outcome.warnings());
+      }
+      case "CREATE Binding" -> bind(object, namespace);
+      default -> new Change(object, List.of());
+    };
+  }
+
+  /** The API server copies a Binding's annotations to the pod, in the write that sets its node. */
+  private Change bind(ObjectNode binding, String namespace) {
+    String node = binding.at("/target/name").asText();
+    Optional<ObjectNode> pod =
+        cluster.policies().isEmpty()
+            ? Optional.empty()
+            : pods.toBeBound(
+                namespace,
+                binding.at("/metadata/name").asText(),
+                binding.at("/metadata/uid").asText(),
+                node);
+    if (pod.isEmpty()) {
+      return new Change(binding, List.of());
+    }
+    Outcome outcome = tuner.atBinding(pod.get(), namespace, node);
+    Map<String, String> changed = new PodJson(outcome.pod()).annotations();
+    changed.entrySet().removeAll(new PodJson(pod.get()).annotations().entrySet());
+    ObjectNode annotated = binding.deepCopy();
+    PodJson.annotate(annotated, changed);
+    return new Change(annotated, outcome.warnings());
+  }
+}

@@ -1,0 +1,161 @@
+package dev.gputopo.operator.cluster;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gputopo.core.Keys;
+import dev.gputopo.operator.policy.GpuTopologyPolicy;
+import dev.gputopo.operator.policy.Policy;
+import io.fabric8.kubernetes.api.model.Namespace;
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
+import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
+import io.fabric8.kubernetes.client.informers.cache.Cache;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Answers from watches, and asks the API server only where a cache may be behind. */
+public final class CachedCluster implements ClusterView, PodFinder, AutoCloseable {
+  private record Parsed(String resourceVersion, KnownNode node) {}
+
+  private final LiveCluster live;
+  private final SharedIndexInformer<GpuTopologyPolicy> policies;
+  private final SharedIndexInformer<Namespace> namespaces;
+  private final SharedIndexInformer<Node> nodes;
+  private final SharedIndexInformer<Pod> pods;
+  private final Map<String, Parsed> parsedNodes = new ConcurrentHashMap<>();
+
+  /**
+   * Prepares the watches; {@link #start} opens them.
+   *
+   * @param impatient for reads made while the API server waits for our answer
+   */
+  public CachedCluster(KubernetesClient client, KubernetesClient impatient) {
+    live = new LiveCluster(impatient, Optional.empty());
+    policies = client.resources(GpuTopologyPolicy.class).runnableInformer(0);
+    namespaces = client.namespaces().runnableInformer(0);
+    nodes = client.nodes().runnableInformer(0);
+    pods = client.pods().inAnyNamespace().withLabel(Keys.POLICY).runnableInformer(0);
+    nodes.addEventHandler(
+        new Changes<>((_, _) -> {}, gone -> parsedNodes.remove(gone.getMetadata().getName())));
+  }
+
+  /** Returns once every cache is filled. Pods come last, as their listeners look at the rest. */
+  public void start() {
+    informers().forEach(SharedIndexInformer::run);
+  }
+
+  /** Not called for a kubelet's heartbeat. */
+  public void onNodeChange(Runnable listener) {
+    nodes.addEventHandler(
+        new Changes<>(
+            (before, after) -> {
+              if (before == null || !relevantParts(before).equals(relevantParts(after))) {
+                listener.run();
+              }
+            },
+            _ -> listener.run()));
+  }
+
+  /** For pods that carry the policy label; the first argument is null for a new one. */
+  public void onPodChange(BiConsumer<@Nullable Pod, Pod> listener) {
+    pods.addEventHandler(new Changes<>(listener, _ -> {}));
+  }
+
+  @Override
+  public Collection<Policy> policies() {
+    return policies.getStore().list().stream().map(Policy::of).toList();
+  }
+
+  @Override
+  public Map<String, String> namespaceLabels(String namespace) {
+    Namespace cached = namespaces.getStore().getByKey(namespace);
+    return cached == null ? live.namespaceLabels(namespace) : cached.getMetadata().getLabels();
+  }
+
+  @Override
+  public KnownNode node(String name) {
+    Node cached = nodes.getStore().getByKey(name);
+    // A fresh node's first pods arrive within moments of its first topology.
+    boolean published =
+        cached != null && cached.getMetadata().getAnnotations().containsKey(Keys.TOPOLOGY);
+    return cached != null && published ? parsed(cached) : live.node(name);
+  }
+
+  @Override
+  public List<KnownNode> gpuNodes() {
+    return nodes.getStore().list().stream()
+        .map(this::parsed)
+        .filter(node -> node.gpus() > 0)
+        .toList();
+  }
+
+  @Override
+  public Optional<ObjectNode> toBeBound(String namespace, String name, String uid, String node) {
+    Pod pod = pods.getStore().getByKey(Cache.namespaceKeyFunc(namespace, name));
+    // Names are reused and caches lag: only the UID proves that this is the pod.
+    if (pod == null || !pod.getMetadata().getUid().equals(uid)) {
+      Node target = nodes.getStore().getByKey(node);
+      if (target != null && parsed(target).gpus() == 0) {
+        return Optional.empty();
+      }
+      pod = live.client().pods().inNamespace(namespace).withName(name).get();
+    }
+    return Optional.ofNullable(pod)
+        .filter(found -> uid.isEmpty() || found.getMetadata().getUid().equals(uid))
+        .map(
+            found ->
+                live.client().getKubernetesSerialization().convertValue(found, ObjectNode.class));
+  }
+
+  @Override
+  public void close() {
+    informers().forEach(SharedIndexInformer::stop);
+  }
+
+  private List<SharedIndexInformer<?>> informers() {
+    return List.of(policies, namespaces, nodes, pods);
+  }
+
+  private KnownNode parsed(Node node) {
+    ObjectMeta metadata = node.getMetadata();
+    Parsed known = parsedNodes.get(metadata.getName());
+    if (known == null || !known.resourceVersion().equals(metadata.getResourceVersion())) {
+      known = new Parsed(metadata.getResourceVersion(), KnownNode.of(node));
+      parsedNodes.put(metadata.getName(), known);
+    }
+    return known.node();
+  }
+
+  private static List<Object> relevantParts(Node node) {
+    return List.of(
+        node.getMetadata().getLabels(),
+        node.getMetadata().getAnnotations(),
+        KnownNode.allocatableGpus(node));
+  }
+
+  private record Changes<T>(BiConsumer<@Nullable T, T> changed, Consumer<T> deleted)
+      implements ResourceEventHandler<T> {
+    @Override
+    public void onAdd(T added) {
+      changed.accept(null, added);
+    }
+
+    @Override
+    public void onUpdate(T before, T after) {
+      changed.accept(before, after);
+    }
+
+    @Override
+    public void onDelete(T gone, boolean finalStateUnknown) {
+      deleted.accept(gone);
+    }
+  }
+}

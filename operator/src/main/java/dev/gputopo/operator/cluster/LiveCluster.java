@@ -1,0 +1,49 @@
+package dev.gputopo.operator.cluster;
+
+import dev.gputopo.operator.policy.GpuTopologyPolicy;
+import dev.gputopo.operator.policy.Policy;
+import io.fabric8.kubernetes.api.model.Namespace;
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * Asks the API server every time.
+ *
+ * @param trialPolicies policies to use in place of the cluster's
+ */
+public record LiveCluster(KubernetesClient client, Optional<List<Policy>> trialPolicies)
+    implements ClusterView {
+  @Override
+  public Collection<Policy> policies() {
+    return trialPolicies.orElseGet(
+        () ->
+            client.resources(GpuTopologyPolicy.class).list().getItems().stream()
+                .map(Policy::of)
+                .toList());
+  }
+
+  /** A namespace that is not there yet will have at least its name label. */
+  @Override
+  public Map<String, String> namespaceLabels(String namespace) {
+    Namespace found = client.namespaces().withName(namespace).get();
+    return found == null ? Namespaces.labelsOfNew(namespace) : found.getMetadata().getLabels();
+  }
+
+  @Override
+  public KnownNode node(String name) {
+    Node found = client.nodes().withName(name).get();
+    return found == null ? KnownNode.absent(name) : KnownNode.of(found);
+  }
+
+  @Override
+  public List<KnownNode> gpuNodes() {
+    return client.nodes().list().getItems().stream()
+        .map(KnownNode::of)
+        .filter(node -> node.gpus() > 0)
+        .toList();
+  }
+}

@@ -1,0 +1,86 @@
+package dev.gputopo.operator.policy;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.generator.annotation.Pattern;
+import io.fabric8.generator.annotation.Required;
+import io.fabric8.generator.annotation.Size;
+import io.fabric8.generator.annotation.ValidationRule;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A Kubernetes label selector, with the checks that a CRD does not get for free. */
+@JsonInclude(JsonInclude.Include.NON_NULL)
+@ValidationRule(
+    value =
+        "!has(self.matchLabels) || self.matchLabels.all(key, key.matches('" + Selector.KEY + "'))",
+    message = Selector.KEY_RULE)
+public record Selector(
+    @JsonPropertyDescription("Labels that must all be present with these values.") @Size(max = 64)
+        @Nullable Map<String, @Pattern(Selector.VALUE) String> matchLabels,
+    @JsonPropertyDescription("Requirements that must all hold.") @Size(max = 64)
+        @Nullable List<Requirement> matchExpressions) {
+  private static final String NAME = "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?";
+  static final String KEY = "^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?" + NAME + "$";
+  static final String VALUE = "^(" + NAME + ")?$";
+  static final String KEY_RULE = "every key must be a valid label key";
+  static final String VALUES_RULE = "In and NotIn need values; Exists and DoesNotExist take none";
+
+  /** How a label is compared. */
+  public enum Operator {
+    @JsonProperty("In")
+    IN,
+    @JsonProperty("NotIn")
+    NOT_IN,
+    @JsonProperty("Exists")
+    EXISTS,
+    @JsonProperty("DoesNotExist")
+    DOES_NOT_EXIST
+  }
+
+  /** One entry of {@code matchExpressions}. */
+  @JsonInclude(JsonInclude.Include.NON_NULL)
+  @ValidationRule(
+      value = "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)",
+      message = Selector.VALUES_RULE)
+  public record Requirement(
+      @JsonPropertyDescription("The label's key.") @Required @Pattern(Selector.KEY) String key,
+      @JsonPropertyDescription("How the label is compared.") @Required Operator operator,
+      @JsonPropertyDescription("The values for In and NotIn.") @Size(max = 1024)
+          @Nullable List<@Pattern(Selector.VALUE) String> values) {
+    boolean matches(Map<String, String> labels) {
+      boolean present = labels.containsKey(key);
+      boolean listed = present && values != null && values.contains(labels.get(key));
+      return switch (operator) {
+        case IN -> listed;
+        case NOT_IN -> !listed;
+        case EXISTS -> present;
+        case DOES_NOT_EXIST -> !present;
+      };
+    }
+
+    boolean hasValuesToMatchOperator() {
+      return (operator == Operator.IN || operator == Operator.NOT_IN)
+          == (values != null && !values.isEmpty());
+    }
+  }
+
+  public boolean matches(Map<String, String> labels) {
+    return (matchLabels == null || labels.entrySet().containsAll(matchLabels.entrySet()))
+        && requirements().allMatch(requirement -> requirement.matches(labels));
+  }
+
+  /** Every label key that it looks at. */
+  public Stream<String> keys() {
+    return Stream.concat(
+        matchLabels == null ? Stream.empty() : matchLabels.keySet().stream(),
+        requirements().map(Requirement::key));
+  }
+
+  Stream<Requirement> requirements() {
+    return matchExpressions == null ? Stream.empty() : matchExpressions.stream();
+  }
+}

@@ -1,0 +1,70 @@
+package dev.gputopo.operator.webhook;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gputopo.core.topology.TopologyAnnotation;
+import dev.gputopo.operator.admission.PodTuner;
+import dev.gputopo.operator.admission.Reviewer;
+import dev.gputopo.operator.cluster.ImaginedCluster;
+import dev.gputopo.operator.cluster.KnownNode;
+import dev.gputopo.operator.policy.PolicySchema;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import javax.net.ssl.SSLContext;
+
+/** Loads the classes of both steps before the first real call, which has only a second. */
+public final class WarmUp {
+  private static final String POD =
+      """
+      {"metadata":{"name":"warm-up"},"spec":{"containers":[{"name":"engine","command":["vllm","serve","model"],
+      "env":[{"name":"A","value":"b"}],"resources":{"limits":{"nvidia.com/gpu":"2"}}}]}}
+      """;
+  private static final String TOPOLOGY =
+      """
+      {"version":1,"vendor":"nvidia","gpus":[{"index":0},{"index":1}],"links":[[],[0]]}
+      """;
+
+  private WarmUp() {}
+
+  public static void run(KubernetesClient client, WebhookUrl url, SSLContext tls)
+      throws InterruptedException {
+    KubernetesSerialization json = client.getKubernetesSerialization();
+    var cluster =
+        new ImaginedCluster(
+            List.of(PolicySchema.defaultPolicy()),
+            KnownNode.of("node", TopologyAnnotation.read(TOPOLOGY)));
+    ObjectNode pod = json.convertValue(json.unmarshal(POD, Pod.class), ObjectNode.class);
+    ObjectNode created = new PodTuner(cluster).atCreation(pod, "default").pod();
+    var reviewer = new Reviewer(cluster, (_, _, _, _) -> Optional.of(created));
+    reviewer.review(request("Pod", pod));
+    reviewer.review(request("Binding", pod));
+
+    String review = pod.objectNode().set("request", request("Pod", pod.objectNode())).toString();
+    try (HttpClient http =
+        HttpClient.newBuilder().sslContext(tls).proxy(HttpClient.Builder.NO_PROXY).build()) {
+      http.send(
+          HttpRequest.newBuilder(url.resolve(WebhookServer.ADMIT_PATH))
+              .timeout(Duration.ofSeconds(20))
+              .POST(HttpRequest.BodyPublishers.ofString(review))
+              .build(),
+          HttpResponse.BodyHandlers.discarding());
+    } catch (IOException e) {
+      throw new UncheckedIOException(
+          "the webhook does not answer at " + url.resolve("") + ": " + e, e);
+    }
+  }
+
+  private static ObjectNode request(String kind, ObjectNode object) {
+    ObjectNode request = object.objectNode().put("uid", "warm-up").put("operation", "CREATE");
+    request.putObject("kind").put("kind", kind);
+    return request.set("object", object);
+  }
+}

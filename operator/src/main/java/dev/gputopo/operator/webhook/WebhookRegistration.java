@@ -1,0 +1,99 @@
+package dev.gputopo.operator.webhook;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.gputopo.operator.cluster.KnownNode;
+import dev.gputopo.operator.cluster.Namespaces;
+import io.fabric8.kubernetes.api.model.admissionregistration.v1.MutatingWebhookBuilder;
+import io.fabric8.kubernetes.api.model.admissionregistration.v1.MutatingWebhookConfiguration;
+import io.fabric8.kubernetes.api.model.admissionregistration.v1.MutatingWebhookConfigurationBuilder;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.util.Base64;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Our entry in the API server's list of webhooks. */
+public final class WebhookRegistration implements AutoCloseable {
+  public static final String NAME = "gputopo";
+  private static final Logger LOG = LoggerFactory.getLogger(WebhookRegistration.class);
+  private static final String ASKS_FOR_GPUS =
+      "has(object.spec.containers) && object.spec.containers.exists(c, has(c.resources) && has(c.resources.limits) && '%s' in c.resources.limits)"
+          .formatted(KnownNode.GPU_RESOURCE);
+
+  private final KubernetesClient client;
+  private final WebhookUrl url;
+  private final String caBundle;
+
+  public WebhookRegistration(
+      KubernetesClient client, WebhookUrl url, ServingCertificate certificate) {
+    this.client = client;
+    this.url = url;
+    this.caBundle = Base64.getEncoder().encodeToString(certificate.pem().getBytes(UTF_8));
+  }
+
+  public void register() {
+    var configuration =
+        new MutatingWebhookConfigurationBuilder()
+            .withNewMetadata()
+            .withName(NAME)
+            .endMetadata()
+            .addToWebhooks(
+                webhook("pods.gputopo.dev", 3, "pods")
+                    // A later webhook may add the user's own variables, or another GPU container.
+                    .withReinvocationPolicy("IfNeeded")
+                    .addNewMatchCondition(ASKS_FOR_GPUS, "asks-for-gpus")
+                    .build(),
+                // Bindings cannot be filtered by their pod, so all wait this long for a hung
+                // operator.
+                webhook("bindings.gputopo.dev", 1, "pods/binding", "bindings").build())
+            .build();
+    client
+        .resource(configuration)
+        .fieldManager("gputopo-operator")
+        .forceConflicts()
+        .serverSideApply();
+  }
+
+  /** Removes the entry, unless another operator has taken it over. */
+  @Override
+  public void close() {
+    try {
+      var resource = client.resources(MutatingWebhookConfiguration.class).withName(NAME);
+      MutatingWebhookConfiguration current = resource.get();
+      if (current != null
+          && current.getWebhooks().stream()
+              .anyMatch(webhook -> caBundle.equals(webhook.getClientConfig().getCaBundle()))) {
+        resource.delete();
+      }
+    } catch (KubernetesClientException e) {
+      LOG.warn("could not remove the webhooks, which fail open: {}", e.getMessage());
+    }
+  }
+
+  private MutatingWebhookBuilder webhook(String name, int timeoutSeconds, String... resources) {
+    return new MutatingWebhookBuilder()
+        .withName(name)
+        .withAdmissionReviewVersions("v1")
+        .withSideEffects("None")
+        .withFailurePolicy("Ignore")
+        .withTimeoutSeconds(timeoutSeconds)
+        .withNewClientConfig()
+        .withUrl(url.resolve(WebhookServer.ADMIT_PATH).toString())
+        .withCaBundle(caBundle)
+        .endClientConfig()
+        .addNewRule()
+        .withApiGroups("")
+        .withApiVersions("v1")
+        .withOperations("CREATE")
+        .withResources(resources)
+        .endRule()
+        .withNewNamespaceSelector()
+        .addNewMatchExpression()
+        .withKey(Namespaces.NAME_LABEL)
+        .withOperator("NotIn")
+        .withValues(Namespaces.EXCLUDED)
+        .endMatchExpression()
+        .endNamespaceSelector();
+  }
+}

@@ -1,0 +1,113 @@
+package dev.gputopo.operator.webhook;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.StreamReadConstraints;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpsConfigurator;
+import com.sun.net.httpserver.HttpsServer;
+import dev.gputopo.operator.admission.Reviewer;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetSocketAddress;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import javax.net.ssl.SSLContext;
+
+/**
+ * The HTTPS endpoint. Where it cannot answer with a review, the API server's failure policy admits.
+ */
+public final class WebhookServer implements AutoCloseable {
+  public static final String ADMIT_PATH = "/admit";
+  public static final String HEALTH_PATH = "/healthz";
+
+  /** The API server accepts objects of up to 3 MiB. */
+  public static final int MAX_BODY_BYTES = 8 << 20;
+
+  private static final ObjectMapper JSON =
+      new ObjectMapper(
+          JsonFactory.builder()
+              .streamReadConstraints(StreamReadConstraints.builder().maxNestingDepth(200).build())
+              .build());
+
+  static {
+    // The JDK's server takes these only as system properties. Nagle's algorithm would cost 40 ms a
+    // call.
+    System.setProperty("sun.net.httpserver.nodelay", "true");
+    System.setProperty("sun.net.httpserver.maxReqTime", "10");
+    System.setProperty("jdk.httpserver.maxConnections", "2048");
+    // Longer than the API server's 90 s, so that it never posts to a connection that we are
+    // closing.
+    System.setProperty("sun.net.httpserver.idleInterval", "120");
+  }
+
+  private final HttpsServer server;
+  private final ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor();
+  private final Reviewer reviewer;
+
+  /** Takes the port, and answers once started. */
+  public WebhookServer(WebhookUrl url, SSLContext tls, Reviewer reviewer) {
+    this.reviewer = reviewer;
+    try {
+      server = HttpsServer.create(new InetSocketAddress(url.host(), url.port()), 512);
+    } catch (IOException e) {
+      throw new UncheckedIOException(
+          "cannot listen on " + url.resolve("") + ": " + e.getMessage(), e);
+    }
+    server.setHttpsConfigurator(new HttpsConfigurator(tls));
+    server.setExecutor(threads);
+    server.createContext("/", this::serve);
+  }
+
+  public void start() {
+    server.start();
+  }
+
+  @Override
+  public void close() {
+    server.stop(1);
+    threads.shutdownNow();
+  }
+
+  private void serve(HttpExchange exchange) throws IOException {
+    try (exchange) {
+      switch (exchange.getRequestMethod() + " " + exchange.getRequestURI().getPath()) {
+        case "POST " + ADMIT_PATH -> admit(exchange);
+        case "GET " + HEALTH_PATH -> send(exchange, 200, "text/plain", "ok");
+        default ->
+            send(exchange, 404, "text/plain", "try POST " + ADMIT_PATH + " or GET " + HEALTH_PATH);
+      }
+    }
+  }
+
+  private void admit(HttpExchange exchange) throws IOException {
+    byte[] body = exchange.getRequestBody().readNBytes(MAX_BODY_BYTES + 1);
+    if (body.length > MAX_BODY_BYTES) {
+      send(exchange, 413, "text/plain", "the request is over the limit of 8 MiB");
+      return;
+    }
+    JsonNode request;
+    try {
+      request = JSON.readTree(body).path("request");
+    } catch (IOException e) {
+      send(exchange, 400, "text/plain", "the request is not JSON, or is nested more than 200 deep");
+      return;
+    }
+    if (request.path("uid").isTextual()) {
+      send(exchange, 200, "application/json", reviewer.review(request).toString());
+    } else {
+      send(exchange, 400, "text/plain", "the request is not an AdmissionReview");
+    }
+  }
+
+  private static void send(HttpExchange exchange, int status, String type, String body)
+      throws IOException {
+    byte[] bytes = body.getBytes(UTF_8);
+    exchange.getResponseHeaders().set("Content-Type", type);
+    exchange.sendResponseHeaders(status, bytes.length);
+    exchange.getResponseBody().write(bytes);
+  }
+}
