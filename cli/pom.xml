@@ -59,6 +59,10 @@
         <directory>../samples</directory>
         <targetPath>samples</targetPath>
       </resource>
+      <resource>
+        <directory>../k8s/examples</directory>
+        <targetPath>examples</targetPath>
+      </resource>
     </resources>
     <plugins>
       <plugin>

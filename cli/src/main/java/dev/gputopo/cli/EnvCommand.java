@@ -1,0 +1,71 @@
+package dev.gputopo.cli;
+
+import dev.gputopo.agent.NoGpuRuntimeException;
+import dev.gputopo.core.BadInputException;
+import dev.gputopo.core.launch.Engine;
+import dev.gputopo.core.topology.NodeTopology;
+import dev.gputopo.core.tuning.Mode;
+import dev.gputopo.core.tuning.NodeShape;
+import dev.gputopo.core.tuning.ShellEnvironment;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParentCommand;
+
+@Command(
+    name = "env",
+    description =
+        "Print the settings as shell, for Docker Compose and bare metal: eval \"$(gputopo env)\"",
+    footer =
+        "%nNVLINK_MODE may be auto, force_on, force_off or pcie_p2p. Where _NVLINK_ENABLED comes"
+            + " out 0, pass "
+            + Engine.FLAG
+            + " to the engine.")
+final class EnvCommand implements Runnable {
+  @SuppressWarnings("NullAway.Init")
+  @ParentCommand
+  Main main;
+
+  @Mixin FromOption from = new FromOption();
+
+  @Option(
+      names = "--gpus",
+      paramLabel = "K",
+      description = "How many GPUs the job uses. Default: all.")
+  @Nullable Integer gpus;
+
+  @Override
+  public void run() {
+    if (gpus != null && gpus < 1) {
+      throw new BadInputException("--gpus must be at least 1");
+    }
+    Optional<NodeTopology> node = read();
+    int present = node.map(found -> found.gpus().size()).orElse(0);
+    int used = gpus == null || node.isEmpty() ? present : gpus;
+    if (used > present) {
+      throw new BadInputException("--gpus is %d, but the machine has %d".formatted(used, present));
+    }
+    NodeShape shape =
+        node.map(NodeShape::of).orElseGet(() -> NodeShape.unusable("no GPU was found"));
+    var shell = ShellEnvironment.of(shape, used, main.environment);
+    main.out.print(shell.script());
+    main.err.println("gputopo: " + shell.summary());
+  }
+
+  private Optional<NodeTopology> read() {
+    // A forced mode is the way out where detection fails.
+    if (ShellEnvironment.modeFrom(main.environment) != Mode.AUTO && from.path == null) {
+      return Optional.empty();
+    }
+    try {
+      return Optional.of(from.source(main).read().topology());
+    } catch (NoGpuRuntimeException e) {
+      if (e.gpuMayExist()) {
+        throw e;
+      }
+      return Optional.empty();
+    }
+  }
+}

@@ -1,0 +1,216 @@
+package dev.gputopo.cli.demo;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gputopo.agent.NodePublisher;
+import dev.gputopo.cli.cluster.ClusterException;
+import dev.gputopo.cli.cluster.ClusterPrograms;
+import dev.gputopo.cli.cluster.ControlPlane;
+import dev.gputopo.cli.cluster.Sandbox;
+import dev.gputopo.cli.view.SettingsText;
+import dev.gputopo.cli.view.Table;
+import dev.gputopo.core.Keys;
+import dev.gputopo.core.capture.Capture;
+import dev.gputopo.core.label.NodeLabel;
+import dev.gputopo.core.launch.References;
+import dev.gputopo.core.text.ShellWords;
+import dev.gputopo.core.text.TextFile;
+import dev.gputopo.core.topology.NodeTopology;
+import dev.gputopo.operator.admission.ContainerJson;
+import dev.gputopo.operator.admission.PodJson;
+import dev.gputopo.operator.admission.PodSlots;
+import dev.gputopo.operator.policy.GpuTopologyPolicy;
+import dev.gputopo.operator.webhook.WebhookRegistration;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.PrintWriter;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/** The main job from end to end. Only the GPUs and the kubelets are made up. */
+public final class Demo {
+  private static final List<String> MACHINES =
+      List.of("rtx3090-bridged", "rtx4090-pair", "rtx3090-two-bridges", "hgx-h100");
+
+  private final Sandbox sandbox;
+  private final ClusterPrograms programs;
+  private final String mainClass;
+  private final PrintWriter out;
+
+  public Demo(Sandbox sandbox, ClusterPrograms programs, String mainClass, PrintWriter out) {
+    this.sandbox = sandbox;
+    this.programs = programs;
+    this.mainClass = mainClass;
+    this.out = out;
+  }
+
+  public void run(boolean keep) throws InterruptedException {
+    out.println("[1/5] Starting etcd, the API server, the scheduler and the controller manager...");
+    ControlPlane cluster = ControlPlane.start(sandbox, programs);
+    try (KubernetesClient client = cluster.client()) {
+      startOperator(cluster.kubeconfig());
+      out.println(
+          "\n[2/5] The agent labels four nodes from saved nvidia-smi output (labels under "
+              + Keys.PREFIX
+              + "):\n");
+      registerFleet(cluster);
+      out.println("\n[3/5] Starting the operator and applying a policy with an empty spec...");
+      applyPolicy(client);
+      out.println(
+          "\n[4/5] One vLLM Deployment, four replicas. Each gets the settings for its node:");
+      client.resource(resource("examples/vllm-deployment.yaml").text()).create();
+      showPods(client, "vllm-", MACHINES.size());
+      out.println(
+          "\n"
+              + "[5/5] A pod with node affinity `gputopo.dev/mesh-size Gt 3` passes over the free"
+              + " pair on rtx3090-two-bridges:");
+      client.resource(resource("examples/large-mesh-pod.yaml").text()).create();
+      showPods(client, "large-mesh", 1);
+    }
+    if (keep) {
+      sandbox.keep();
+      out.println(
+          "\n"
+              + "The cluster and the operator are still running. With no kubelet, pods stay Pending"
+              + " on their nodes.\n");
+      out.println("  export KUBECONFIG=" + ShellWords.quote(cluster.kubeconfig().toString()));
+      out.println(
+          "  "
+              + ShellWords.quote(programs.path("kubectl"))
+              + " get gputopologypolicies,pods -o wide");
+      out.println("  ./gputopo demo --stop " + ShellWords.quote(sandbox.directory().toString()));
+    }
+  }
+
+  /** A process of its own, as users run it, and so that it can stay behind. */
+  private void startOperator(Path kubeconfig) {
+    sandbox.start(
+        "operator",
+        Map.of("KUBECONFIG", kubeconfig.toString()),
+        List.of(
+            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+            "-Djava.io.tmpdir=" + sandbox.directory() + "/",
+            "-XX:+UseSerialGC",
+            "-XX:-UsePerfData",
+            "-XX:TieredStopAtLevel=1",
+            "-cp",
+            System.getProperty("java.class.path"),
+            mainClass,
+            "operator",
+            "--webhook-url=https://127.0.0.1:" + ControlPlane.freePorts(1).getFirst()));
+  }
+
+  private void registerFleet(ControlPlane cluster) {
+    List<NodeLabel> shown =
+        List.of(
+            NodeLabel.GPU_COUNT,
+            NodeLabel.NVLINK,
+            NodeLabel.MESH_SIZE,
+            NodeLabel.NVSWITCH,
+            NodeLabel.P2P);
+    var table =
+        new Table()
+            .row(
+                Stream.concat(Stream.of("node"), shown.stream().map(NodeLabel::text))
+                    .toArray(String[]::new));
+    for (String name : MACHINES) {
+      NodeTopology topology =
+          Capture.of(name, List.of(resource("samples/" + name + ".txt"))).topology();
+      cluster.addNode(name, topology.gpus().size());
+      new NodePublisher(cluster.client(), name).publish(topology);
+      Map<String, String> labels =
+          cluster.client().nodes().withName(name).get().getMetadata().getLabels();
+      table.row(
+          Stream.concat(
+                  Stream.of(name),
+                  shown.stream().map(label -> labels.getOrDefault(label.key(), "-")))
+              .toArray(String[]::new));
+    }
+    out.println(table.toString().indent(2).stripTrailing());
+  }
+
+  private void applyPolicy(KubernetesClient client) throws InterruptedException {
+    sandbox.await(
+        "the operator",
+        () ->
+            client
+                    .admissionRegistration()
+                    .v1()
+                    .mutatingWebhookConfigurations()
+                    .withName(WebhookRegistration.NAME)
+                    .get()
+                != null);
+    var policy =
+        client
+            .resources(GpuTopologyPolicy.class)
+            .resource(
+                client
+                    .getKubernetesSerialization()
+                    .unmarshal(
+                        resource("examples/default-policy.yaml").text(), GpuTopologyPolicy.class));
+    policy.create();
+    sandbox.await("the policy's status", () -> policy.get().getStatus() != null);
+    // The API server learns of webhooks through a watch of its own.
+    var trial = client.resource(resource("examples/large-mesh-pod.yaml").text());
+    sandbox.await(
+        "the webhook",
+        () -> trial.dryRun().create().getMetadata().getLabels().containsKey(Keys.POLICY));
+    out.println("\n  nodes by profile: " + policy.get().getStatus().nodesByProfile());
+  }
+
+  private void showPods(KubernetesClient client, String namePrefix, int count)
+      throws InterruptedException {
+    Supplier<List<Pod>> bound =
+        () ->
+            client.pods().list().getItems().stream()
+                .filter(
+                    pod ->
+                        pod.getMetadata().getName().startsWith(namePrefix)
+                            && pod.getSpec().getNodeName() != null)
+                .sorted(
+                    Comparator.comparingInt(pod -> MACHINES.indexOf(pod.getSpec().getNodeName())))
+                .toList();
+    sandbox.await("the scheduler", () -> bound.get().size() == count);
+    for (Pod pod : bound.get()) {
+      Map<String, String> annotations = pod.getMetadata().getAnnotations();
+      if (!annotations.containsKey(Keys.SETTLED)) {
+        throw new ClusterException(
+            "pod "
+                + pod.getMetadata().getName()
+                + " was not tuned in time; is this machine overloaded?");
+      }
+      ContainerJson container =
+          new PodJson(client.getKubernetesSerialization().convertValue(pod, ObjectNode.class))
+              .containers()
+              .getFirst();
+      var env = new LinkedHashMap<String, String>();
+      PodSlots.in(container)
+          .forEach((slot, key) -> env.put(slot.variable(), annotations.getOrDefault(key, "")));
+      String text =
+          SettingsText.of(
+              pod.getMetadata().getName() + " on " + pod.getSpec().getNodeName(),
+              annotations.getOrDefault(Keys.PROFILE, ""),
+              env,
+              container.spec().argv().stream().map(word -> References.expand(word, env)).toList(),
+              annotations.getOrDefault(Keys.REASON, ""));
+      out.println("\n" + text.indent(2).stripTrailing());
+    }
+  }
+
+  private static TextFile resource(String name) {
+    try (InputStream in = Demo.class.getResourceAsStream("/" + name)) {
+      return TextFile.read(name, requireNonNull(in, name));
+    } catch (IOException e) {
+      throw new UncheckedIOException("cannot read the packaged " + name, e);
+    }
+  }
+}

@@ -1,0 +1,77 @@
+package dev.gputopo.cli.view;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.gputopo.core.capture.Capture;
+import dev.gputopo.core.label.NodeLabel;
+import dev.gputopo.core.topology.Gpu;
+import dev.gputopo.core.topology.LinkGraph;
+import dev.gputopo.core.topology.Nic;
+import dev.gputopo.core.topology.NodeTopology;
+import dev.gputopo.core.topology.PairTable;
+import dev.gputopo.core.topology.PciePath;
+import dev.gputopo.core.topology.Vendor;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** The text of {@code inspect}. */
+public final class TopologyText {
+  private TopologyText() {}
+
+  public static String of(Capture capture) {
+    NodeTopology node = capture.topology();
+    Optional<LinkGraph> graph = node.graph();
+    var summary = new Table();
+    summary.row("GPUs", String.valueOf(node.gpus().size()));
+    summary.row(
+        node.vendor() == Vendor.AMD ? "XGMI" : "NVLink",
+        graph.map(links -> links.coverage().text()).orElse("unknown"));
+    graph
+        .filter(links -> !links.islands().isEmpty())
+        .ifPresent(
+            links ->
+                summary
+                    .row("Islands", groups(links.islands()))
+                    .row("Meshes", groups(links.meshes())));
+    if (!node.nics().isEmpty()) {
+      summary.row("NICs", node.nics().stream().map(Nic::name).collect(joining(" ")));
+    }
+    var text = new StringBuilder(summary + "\n" + matrix(node) + "\nLabels\n");
+    NodeLabel.of(node).forEach((key, value) -> text.append("  " + key + "=" + value + "\n"));
+    if (!capture.warnings().isEmpty()) {
+      text.append("\nWarnings\n");
+      capture.warnings().forEach(warning -> text.append("  " + warning + "\n"));
+    }
+    return text.toString();
+  }
+
+  private static Table matrix(NodeTopology node) {
+    var table = new Table();
+    table.row(
+        Stream.concat(Stream.of(""), node.gpus().stream().map(gpu -> "GPU" + gpu.index()))
+            .toArray(String[]::new));
+    for (Gpu row : node.gpus()) {
+      Stream<String> cells =
+          node.gpus().stream().map(column -> cell(node, row.index(), column.index()));
+      table.row(Stream.concat(Stream.of("GPU" + row.index()), cells).toArray(String[]::new));
+    }
+    return table;
+  }
+
+  private static String cell(NodeTopology node, int a, int b) {
+    PairTable<Integer> links = node.links();
+    if (a == b) {
+      return "X";
+    }
+    if (links != null && links.get(a, b) > 0) {
+      return (node.vendor() == Vendor.AMD ? "XGMI" : "NV") + links.get(a, b);
+    }
+    PciePath path = node.paths().get(a, b);
+    return path == PciePath.UNKNOWN ? "?" : path.name();
+  }
+
+  private static String groups(List<List<Integer>> groups) {
+    return groups.stream().map(Object::toString).collect(joining(" "));
+  }
+}
