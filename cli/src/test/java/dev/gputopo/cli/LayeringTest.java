@@ -1,0 +1,63 @@
+package dev.gputopo.cli;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import org.junit.jupiter.api.Test;
+
+class LayeringTest {
+  private static final JavaClasses CODE =
+      new ClassFileImporter()
+          .withImportOption(new ImportOption.DoNotIncludeTests())
+          .importPackages("dev.gputopo");
+
+  @Test
+  void modulesUseOnlyWhatIsBelowThem() {
+    layeredArchitecture()
+        .consideringOnlyDependenciesInLayers()
+        .layer("core")
+        .definedBy("dev.gputopo.core..")
+        .layer("agent")
+        .definedBy("dev.gputopo.agent..")
+        .layer("operator")
+        .definedBy("dev.gputopo.operator..")
+        .layer("cli")
+        .definedBy("dev.gputopo.cli..")
+        .whereLayer("core")
+        .mayNotAccessAnyLayer()
+        .whereLayer("agent")
+        .mayOnlyAccessLayers("core")
+        .whereLayer("operator")
+        .mayOnlyAccessLayers("core")
+        .ensureAllClassesAreContainedInArchitecture()
+        .check(CODE);
+  }
+
+  @Test
+  void coreHasNoKubernetesGrpcNativeCallOrProcess() {
+    noClasses()
+        .that()
+        .resideInAPackage("dev.gputopo.core..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage(
+            "io.fabric8..",
+            "io.javaoperatorsdk..",
+            "io.grpc..",
+            "java.lang.foreign..",
+            "java.net..")
+        .orShould()
+        .dependOnClassesThat()
+        .haveNameMatching("java\\.lang\\.(Process.*|Runtime)")
+        .check(CODE);
+  }
+
+  @Test
+  void packagesWithinAModuleHaveNoCycles() {
+    slices().matching("dev.gputopo.(*).(*)..").should().beFreeOfCycles().check(CODE);
+  }
+}
