@@ -83,8 +83,6 @@
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <configuration>
-          <!-- The launcher takes this jar's age as the age of the whole build. -->
-          <forceCreation>true</forceCreation>
           <archive>
             <manifest>
               <mainClass>dev.gputopo.cli.Main</mainClass>

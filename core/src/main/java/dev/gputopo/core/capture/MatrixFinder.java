@@ -2,11 +2,12 @@ package dev.gputopo.core.capture;
 
 import dev.gputopo.core.capture.Paste.Word;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Finds every matrix in a paste, and refuses one that is incomplete. */
@@ -25,7 +26,7 @@ final class MatrixFinder {
 
   List<Matrix> findAll() {
     var found = new ArrayList<Matrix>();
-    Word strayRow = null;
+    var strayRows = new HashMap<Boolean, Word>();
     for (Word word = paste.first(); word != null; word = paste.after(word)) {
       if (gpuName(word).isEmpty()) {
         continue;
@@ -33,7 +34,10 @@ final class MatrixFinder {
       Header header = Header.read(paste, word);
       header.checkLimits();
       if (header.devices().isEmpty()) {
-        strayRow = strayRow == null && looksLikeWholeRow(word) ? word : strayRow;
+        List<String> cells = Row.firstCells(paste, word, gpuName(word));
+        if (cells.size() > 1) {
+          strayRows.putIfAbsent(cells.stream().anyMatch(Cells::isP2p), word);
+        }
       } else if (startsMatrix(header)) {
         if (found.size() == MAX_MATRICES) {
           throw Paste.errorAt(header.line(), "more matrices than the limit of " + MAX_MATRICES);
@@ -45,28 +49,35 @@ final class MatrixFinder {
       }
     }
     // Beside a whole matrix of its kind, a stray row is someone quoting it.
-    if (strayRow != null && found.stream().allMatch(Matrix::isP2p)) {
+    found.forEach(matrix -> strayRows.remove(matrix.isP2p()));
+    if (!strayRows.isEmpty()) {
+      Word row = Collections.min(strayRows.values(), Comparator.comparingInt(Word::line));
       throw Paste.errorAt(
-          strayRow.line(),
-          "row " + gpuName(strayRow) + " has no header above it; the matrix is truncated");
+          row.line(), "row " + gpuName(row) + " has no header above it; the matrix is truncated");
     }
     return found;
   }
 
   /** Prose can list GPUs too, and rocm-smi has the same header over other cells. */
   private boolean startsMatrix(Header header) {
-    if (header.affinityColumns() > 0) {
-      return true;
-    }
-    Word next = paste.after(header.last());
-    if (next == null || (!gpuName(next).isEmpty() && paste.after(next) == null)) {
-      return header.gpuCount() > 1;
-    }
-    // A matrix of one GPU is a header of one name, which is also how prose mentions it.
+    // One name is also how prose mentions a GPU, so it needs more to count as a header.
+    boolean bareName = header.devices().size() == 1 && header.affinityColumns() == 0;
     Word row = nextLabel(header.last(), header);
-    return row != null
-        && Row.startsAt(paste, row, gpuName(row))
-        && (header.gpuCount() > 1 || (gpuName(row).equals("GPU0") && !looksLikeWholeRow(row)));
+    if (row != null && Row.startsAt(paste, row, labelOf(row, header))) {
+      List<String> cells = Row.firstCells(paste, row, labelOf(row, header));
+      boolean isFirstRow = gpuName(row).equals("GPU0") && cells.getFirst().equals(Cells.SELF);
+      if (bareName ? isFirstRow && cells.size() == 1 : isFirstRow || cells.size() > 1) {
+        return true;
+      }
+    }
+    // With no row below it, a header is one only on a line of its own.
+    Word next = paste.after(header.last());
+    boolean textEnds =
+        next == null || (Character.isUpperCase(next.text().charAt(0)) && paste.after(next) == null);
+    boolean endsLine = next == null || next.line() > header.last().line();
+    return !bareName
+        && (textEnds || (endsLine && header.affinityColumns() > 0))
+        && paste.startsLine(header.first());
   }
 
   private Matrix readMatrix(Header header) {
@@ -112,17 +123,6 @@ final class MatrixFinder {
         .filter(word.text()::startsWith)
         .max(Comparator.comparingInt(String::length))
         .orElseGet(() -> gpuName(word));
-  }
-
-  /** A label, then at least two cells of {@code topo -m}. */
-  private boolean looksLikeWholeRow(Word label) {
-    Word first = paste.after(label);
-    Word second = first == null ? null : paste.after(first);
-    return first != null
-        && second != null
-        && second.line() == label.line()
-        && Stream.of(first.text(), second.text())
-            .allMatch(w -> Cells.isCells(w) && !Cells.isP2p(w));
   }
 
   private static String gpuName(Word word) {

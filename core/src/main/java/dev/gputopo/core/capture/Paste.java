@@ -10,23 +10,6 @@ import org.jspecify.annotations.Nullable;
  * wrapping, fences, quote marks and table borders make no difference.
  */
 final class Paste {
-  /** The escape byte, and what editors, loggers and web forms leave in its place. */
-  private static final String ESCAPE =
-      "(?:[\\x1b\\x{fffd}\\x{241b}\\x{2190}]|\\^\\[|ESC|\\\\(?:e|0?33|x1[bB]|u001[bB])|#033|<0x1[bB]>|&#(?:27|x1[bB]);)";
-
-  private static final Pattern TERMINAL_CODES =
-      Pattern.compile(
-          String.join(
-              "|",
-              ESCAPE + "\\][^\\x07\\x1b\\n]{0,512}(?:\\x07|\\x1b\\\\)",
-              ESCAPE + "(?:\\[[0-9;?]{0,32}[A-Za-z]|\\(B)",
-              "[\\[\\x9b][0-9;]{0,32}m(?![a-z])",
-              "(?<!\\w)4m(?=GPU)"));
-
-  /** Whitespace that has been spelled out by JSON, cat -A, syslog or HTML. */
-  private static final Pattern SPELLED_SPACE =
-      Pattern.compile("\\\\[tnr]|\\^[IM]|#01[15]|&#?\\w{1,8};|</?[a-z]{1,5} ?/?>");
-
   /** A comma belongs to a word only inside a CPU list. */
   private static final Pattern WORD =
       Pattern.compile("(?:N/A|[A-Za-z0-9](?:\\w|(?<=\\d)[,-](?=\\d))*+)");
@@ -45,7 +28,7 @@ final class Paste {
   private final Matcher words;
 
   Paste(String raw) {
-    text = SPELLED_SPACE.matcher(TERMINAL_CODES.matcher(raw).replaceAll("")).replaceAll(" ");
+    text = Residue.removeAll(raw);
     words = WORD.matcher(text);
   }
 
@@ -67,6 +50,15 @@ final class Paste {
   /** The text shortly before a word, where the command that printed it may stand. */
   String before(Word word) {
     return text.substring(Math.max(0, word.start() - MAX_PROMPT_LENGTH), word.start());
+  }
+
+  /** Whether no other word stands before this one on its line. */
+  boolean startsLine(Word word) {
+    String above = before(word);
+    return above
+        .substring(above.lastIndexOf('\n') + 1)
+        .chars()
+        .noneMatch(Character::isLetterOrDigit);
   }
 
   static BadInputException errorAt(int line, String cause) {

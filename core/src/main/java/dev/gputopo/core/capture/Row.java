@@ -30,6 +30,18 @@ record Row(int line, List<String> cells, List<String> affinity, Word last) {
     return next != null && Cells.isCells(next.text());
   }
 
+  /** Up to two cells after a label: prose may put one there, but hardly two. */
+  static List<String> firstCells(Paste paste, Word start, String label) {
+    var cells = new ArrayList<String>();
+    Word word = skip(paste, start, label.length());
+    while (cells.size() < 2 && word != null && Cells.isCells(word.text())) {
+      cells.add(Cells.leading(word.text()));
+      Word next = skip(paste, word, cells.getLast().length());
+      word = next != null && next.line() == word.line() ? next : null;
+    }
+    return cells;
+  }
+
   static Row read(Paste paste, Header header, String label, Word start) {
     int width = header.devices().size();
     var cells = new ArrayList<String>();

@@ -45,6 +45,7 @@ class CaptureTest {
             "\nGPU0 GPU1\nGPU0 X NV4\nGPU1 NV4",
             "line 4: row GPU1 has 1 of 2 cells, and ends; it is truncated"),
         arguments("GPU0 GPU1\nGPU0 X NV4\n\nLegend:", "line 2: row GPU1 is missing"),
+        arguments(PAIR + "GPU0 X OK\nGPU1 OK X", "line 4: row GPU0 has no header"),
         arguments("GPU0 GPU1 CPU Affinity\n", "line 1: row GPU0 is missing"),
         arguments("hi\nGPU0 X NV4 0-7\nGPU1 NV4 X 0-7", "line 2: row GPU0 has no header"),
         arguments(p2p("OK") + "GPU0 X NV4 0-7\nGPU1 NV4 X 0-7", "line 4: row GPU0 has no header"),

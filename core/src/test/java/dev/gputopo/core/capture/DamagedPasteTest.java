@@ -61,6 +61,13 @@ class DamagedPasteTest {
                 + text
                 + "GPU1 OK\nulimit: 1");
     DAMAGE.put("after a sentence", text -> "It only hangs on GPU1:\n" + text);
+    DAMAGE.put(
+        "before a summary",
+        text ->
+            text
+                + "Bridged: GPU0+GPU1, GPU2+GPU3 (NV4)\n"
+                + "GPU0 CPU Affinity: 0-15\n"
+                + "It hangs on GPU0, GPU1");
     DAMAGE.put("pasted twice", text -> text + "\n" + text);
     DAMAGE.put(
         "fused header", text -> text.replaceAll("\t(?=CPU Affinity|NIC\\d|mlx5|GPU[1-9])", ""));

@@ -49,7 +49,8 @@ public final class CachedCluster implements ClusterView, PodFinder, AutoCloseabl
 
   /** Returns once every cache is filled. Pods come last, as their listeners look at the rest. */
   public void start() {
-    informers().forEach(SharedIndexInformer::run);
+    // By default a watch error would stop an informer for good, and leave its cache stale.
+    informers().forEach(informer -> informer.exceptionHandler((started, _) -> started).run());
   }
 
   /** Not called for a kubelet's heartbeat. */

@@ -4,8 +4,10 @@ import dev.gputopo.operator.cluster.CachedCluster;
 import dev.gputopo.operator.policy.GpuTopologyPolicy;
 import dev.gputopo.operator.policy.PolicyStatus;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.javaoperatorsdk.operator.api.reconciler.Context;
 import io.javaoperatorsdk.operator.api.reconciler.ControllerConfiguration;
+import io.javaoperatorsdk.operator.api.reconciler.ErrorStatusUpdateControl;
 import io.javaoperatorsdk.operator.api.reconciler.EventSourceContext;
 import io.javaoperatorsdk.operator.api.reconciler.Reconciler;
 import io.javaoperatorsdk.operator.api.reconciler.UpdateControl;
@@ -13,6 +15,7 @@ import io.javaoperatorsdk.operator.processing.event.Event;
 import io.javaoperatorsdk.operator.processing.event.ResourceID;
 import io.javaoperatorsdk.operator.processing.event.source.AbstractEventSource;
 import io.javaoperatorsdk.operator.processing.event.source.EventSource;
+import java.net.HttpURLConnection;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -38,6 +41,21 @@ public final class PolicyReconciler implements Reconciler<GpuTopologyPolicy> {
     update.setMetadata(new ObjectMetaBuilder().withName(policy.getMetadata().getName()).build());
     update.setStatus(status);
     return UpdateControl.patchStatus(update);
+  }
+
+  /** A policy that was deleted while its status was being written is no error. */
+  @Override
+  public ErrorStatusUpdateControl<GpuTopologyPolicy> updateErrorStatus(
+      GpuTopologyPolicy policy, Context<GpuTopologyPolicy> context, Exception error) {
+    boolean gone =
+        Stream.of(error, error.getCause())
+            .anyMatch(
+                e ->
+                    e instanceof KubernetesClientException refusal
+                        && refusal.getCode() == HttpURLConnection.HTTP_NOT_FOUND);
+    return gone
+        ? ErrorStatusUpdateControl.<GpuTopologyPolicy>noStatusUpdate().withNoRetry()
+        : ErrorStatusUpdateControl.defaultErrorProcessing();
   }
 
   @Override
