@@ -41,6 +41,9 @@ final class Failures {
     while (cause != null && cause.getCause() != null && !(cause instanceof ConnectException)) {
       cause = cause.getCause();
     }
+    if (cause instanceof ConnectException) {
+      return "cannot connect to the API server; is the cluster of KUBECONFIG running?";
+    }
     return cause == null
         ? String.valueOf(failure.getMessage())
         : "cannot reach the API server: " + cause;

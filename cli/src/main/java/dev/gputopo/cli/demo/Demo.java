@@ -200,7 +200,9 @@ public final class Demo {
               pod.getMetadata().getName() + " on " + pod.getSpec().getNodeName(),
               annotations.getOrDefault(Keys.PROFILE, ""),
               env,
-              container.spec().argv().stream().map(word -> References.expand(word, env)).toList(),
+              container.spec().argv().stream()
+                  .map(word -> new References().expand(word, env))
+                  .toList(),
               annotations.getOrDefault(Keys.REASON, ""));
       out.println("\n" + text.indent(2).stripTrailing());
     }

@@ -26,13 +26,14 @@ public record ContainerSpec(
 
   /** The values that can be read off the manifest, as the kubelet will work them out. */
   public Map<String, String> knownEnv() {
+    var references = new References();
     var known = new LinkedHashMap<String, String>();
     for (EnvEntry entry : env) {
       String value = entry.value();
       if (value == null) {
         known.remove(entry.name());
       } else {
-        known.put(entry.name(), References.expand(value, known));
+        known.put(entry.name(), references.expand(value, known));
       }
     }
     return known;
@@ -40,7 +41,8 @@ public record ContainerSpec(
 
   /** The argv with known references expanded; the others stay as {@code $(NAME)}. */
   public List<String> expandedArgv() {
+    var references = new References();
     Map<String, String> known = knownEnv();
-    return argv().stream().map(word -> References.expand(word, known)).toList();
+    return argv().stream().map(word -> references.expand(word, known)).toList();
   }
 }

@@ -107,7 +107,7 @@ class LaunchAnalyserTest {
     "$(C), $(A)"
   })
   void referencesExpandAsInTheKubelet(String text, String expected) {
-    assertThat(References.expand(text, Map.of("A", "1", "C", "$(A)"))).isEqualTo(expected);
+    assertThat(new References().expand(text, Map.of("A", "1", "C", "$(A)"))).isEqualTo(expected);
   }
 
   @Test
@@ -115,7 +115,9 @@ class LaunchAnalyserTest {
     var env = new ArrayList<>(List.of(new ContainerSpec.EnvEntry("A", "xx")));
     env.addAll(Collections.nCopies(100, new ContainerSpec.EnvEntry("A", "$(A)$(A)")));
 
-    assertThat(new ContainerSpec("", List.of(), List.of(), env).knownEnv().get("A"))
+    var container = new ContainerSpec("", List.of(), Collections.nCopies(10_000, "$(A)"), env);
+
+    assertThat(String.join("", container.expandedArgv()))
         .hasSizeLessThan(2 * References.MAX_GROWTH);
   }
 }

@@ -146,9 +146,10 @@ class PodTunerTest {
     ObjectNode pod = pod(VLLM.replace("m]", "--config, a.yaml]"));
     String affinity =
         "{affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution:"
-            + " {nodeSelectorTerms: %s}}}}";
-    pod.withObject("/spec")
-        .setAll(yaml(placement.startsWith("[") ? affinity.formatted(placement) : placement));
+            + " {nodeSelectorTerms: "
+            + placement
+            + "}}}}";
+    pod.withObject("/spec").setAll(yaml(placement.startsWith("[") ? affinity : placement));
 
     assertThat(
             settle(pod, "rtx4090-pair", DEFAULT)

@@ -58,6 +58,17 @@ class ReviewerTest {
     assertThat(patch(review(CLUSTER, pod)).findValuesAsText("op")).containsOnly("add");
   }
 
+  @Test
+  void aPodWithVeryManyArgumentsAndVariablesStillGetsASmallPatch() throws IOException {
+    ObjectNode pod = Pods.pod(Pods.VLLM);
+    for (int i = 0; i < 50_000; i++) {
+      pod.withArray("/spec/containers/0/args").add("--option" + i);
+      pod.withArray("/spec/containers/0/env").addObject().put("name", "V" + i);
+    }
+
+    assertThat(patch(review(CLUSTER, pod))).hasSizeLessThan(12);
+  }
+
   @Property(tries = 200, seed = "1")
   void thePatchGivesTheTunedPodAndASecondPassChangesNothing(@ForAll long seed) throws IOException {
     var random = new Random(seed);
