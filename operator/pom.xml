@@ -21,10 +21,6 @@
     </dependency>
     <dependency>
       <groupId>io.fabric8</groupId>
-      <artifactId>zjsonpatch</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.fabric8</groupId>
       <artifactId>generator-annotations</artifactId>
     </dependency>
     <dependency>

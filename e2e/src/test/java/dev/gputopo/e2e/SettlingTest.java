@@ -153,6 +153,20 @@ class SettlingTest extends ClusterTest {
   }
 
   @Test
+  void aCopyWithAVariableOfItsOwnLosesOursForThatSetting() {
+    Pod original = runOn("rtx4090-pair", vllm("original"));
+    PodBuilder copy = withEnv(vllm("copy").withSpec(original.getSpec()), "NCCL_P2P_LEVEL", "SYS");
+    copy.editMetadata().withAnnotations(original.getMetadata().getAnnotations()).endMetadata();
+    Pod created = client.resource(copy.build()).create();
+
+    assertThat(Started.from(created).env())
+        .containsEntry("NCCL_P2P_LEVEL", "SYS")
+        .doesNotContainKey("NCCL_P2P_DISABLE");
+    assertThat(created.getMetadata().getAnnotations())
+        .doesNotContainKey("gputopo.dev/server.p2p-disable");
+  }
+
+  @Test
   void kubectlDebugsCopyGetsBackTheAnnotationsThatItDrops() {
     runOn("rtx4090-pair", vllm("original"));
     kubectl(

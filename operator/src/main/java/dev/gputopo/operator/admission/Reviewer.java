@@ -8,8 +8,6 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.operator.cluster.ClusterView;
 import dev.gputopo.operator.cluster.PodFinder;
-import io.fabric8.zjsonpatch.DiffFlags;
-import io.fabric8.zjsonpatch.JsonDiff;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
@@ -48,8 +46,7 @@ public final class Reviewer {
         throw new BadInputException("the request holds no object");
       }
       Change change = change(request, object);
-      JsonNode patch =
-          JsonDiff.asJson(object, change.object(), DiffFlags.dontNormalizeOpIntoMoveAndCopy());
+      JsonNode patch = PatchBuilder.between(object, change.object());
       if (!patch.isEmpty()) {
         response
             .put("patchType", "JSONPatch")

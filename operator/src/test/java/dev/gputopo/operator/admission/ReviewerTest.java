@@ -103,6 +103,7 @@ class ReviewerTest {
 
     assertThat(patched).isEqualTo(new PodTuner(CLUSTER).atCreation(incoming, "default").pod());
     assertThat(patched.findValues("later")).hasSameSizeAs(pod.findValues("later"));
+    assertThat(JsonPatch.apply(PatchBuilder.between(patched, pod), patched)).isEqualTo(pod);
     assertThat(new PodJson((ObjectNode) patched).annotations().keySet())
         .allMatch(key -> key.matches("gputopo\\.dev/\\w[\\w.-]{0,62}"));
     assertThat(review(CLUSTER, patched).has("patch")).isFalse();
