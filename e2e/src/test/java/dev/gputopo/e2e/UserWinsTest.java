@@ -118,6 +118,25 @@ class UserWinsTest extends ClusterTest {
   }
 
   @Test
+  void aPodWithItsWholeCommandLineInCommandCanBeAppliedAgain() {
+    String manifest =
+        json(
+            vllm("again")
+                .editSpec()
+                .withNodeName("rtx4090-pair")
+                .editFirstContainer()
+                .addToCommand("model")
+                .withArgs(List.of())
+                .endContainer()
+                .endSpec()
+                .build());
+    kubectl(manifest, "apply", "-f", "-").succeeded();
+    kubectl(manifest, "apply", "-f", "-").succeeded();
+
+    assertThat(Started.from(client.pods().withName("again").get())).isEqualTo(Started.NO_P2P);
+  }
+
+  @Test
   void aShellLaunchKeepsItsCommandAndEarnsAWarning() {
     PodBuilder pod =
         vllm("shell")

@@ -58,7 +58,8 @@ public final class PodSlots {
           .put("fieldPath", "metadata.annotations['" + key(container.name(), slot) + "']");
     }
     if (slots.contains(Slot.ENGINE_FLAG)) {
-      json.withArrayProperty(json.path("args").isEmpty() ? "command" : "args").add(FLAG_ARGUMENT);
+      // Without args there is a command, which already discards the image's CMD.
+      json.withArrayProperty("args").add(FLAG_ARGUMENT);
     }
   }
 
@@ -67,7 +68,7 @@ public final class PodSlots {
     PodJson pod = mutated.copy();
     for (ContainerJson container : pod.containers()) {
       if (in(container).containsKey(Slot.ENGINE_FLAG)) {
-        removeItems(container.json(), "command", word -> word.asText().equals(FLAG_ARGUMENT));
+
         removeItems(container.json(), "args", word -> word.asText().equals(FLAG_ARGUMENT));
       }
       removeItems(container.json(), "env", entry -> slotOf(entry).isPresent());
