@@ -9,6 +9,7 @@ import dev.gputopo.core.Keys;
 import dev.gputopo.core.label.NodeLabel;
 import dev.gputopo.core.topology.TopologyAnnotation;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -90,6 +91,15 @@ class AgentTest extends ClusterTest {
       agent.waitFor();
     }
     assertThat(node().getLabels()).containsEntry("gputopo.dev/nvlink", "full");
+  }
+
+  @Test
+  void aPipeGivenByNameIsReadOnce() throws IOException {
+    cluster.addNode("n1", 8);
+    String capture = Files.readString(Shell.ROOT.resolve("samples/hgx-h100.txt"));
+    gputopo(capture, "agent", "--node", "n1", "--from", "/dev/stdin", "--once").succeeded();
+
+    assertThat(node().getLabels()).containsEntry("gputopo.dev/mesh-size", "8");
   }
 
   @Test
