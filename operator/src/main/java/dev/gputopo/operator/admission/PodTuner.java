@@ -55,13 +55,13 @@ public final class PodTuner {
   /** Step 2: fills the slots that step 1 made. Only annotations change. */
   public Outcome atBinding(ObjectNode json, String namespace, String nodeName) {
     var pod = new PodJson(json);
-    String policyName = pod.labels().get(Keys.POLICY);
-    PodJson original = PodSlots.removedFrom(pod);
+
+    Map<String, String> ownLabels = pod.labels();
+    String policyName = ownLabels.remove(Keys.POLICY);
     return cluster.policies().stream()
         .filter(policy -> policy.name().equals(policyName) && !PodOptions.of(pod).skip())
         .filter(policy -> !policy.audits() || isAudited(pod))
-        .filter(
-            policy -> policy.selects(original.labels(), () -> cluster.namespaceLabels(namespace)))
+        .filter(policy -> policy.selects(ownLabels, () -> cluster.namespaceLabels(namespace)))
         .findAny()
         .map(policy -> fillSlots(pod, policy, isAudited(pod), cluster.node(nodeName)))
         .orElseGet(

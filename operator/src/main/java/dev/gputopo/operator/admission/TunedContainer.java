@@ -26,6 +26,8 @@ import java.util.stream.Stream;
 /** One container under one policy. */
 final class TunedContainer {
   private final ContainerJson original;
+  private final ContainerSpec spec;
+  private final int gpus;
   private final Policy policy;
   private final Mode podMode;
   private final Optional<Mode> containerMode;
@@ -36,7 +38,8 @@ final class TunedContainer {
     this.original = original;
     this.policy = policy;
     this.podMode = pod.mode();
-    ContainerSpec spec = original.spec();
+    this.spec = original.spec();
+    this.gpus = original.gpus();
     String mode = spec.knownEnv().getOrDefault(Variables.NVLINK_MODE, "");
     this.containerMode = mode.isBlank() ? Optional.of(Mode.AUTO) : Mode.parse(mode);
     var leaveAlone = new HashSet<>(pod.leaveAlone());
@@ -48,7 +51,7 @@ final class TunedContainer {
     ModeChoice mode =
         ModeChoice.among(
             node.override(), podMode, containerMode.orElse(Mode.AUTO), policy.spec().mode());
-    return policy.rules().decide(node.shape(), original.gpus(), mode);
+    return policy.rules().decide(node.shape(), gpus, mode);
   }
 
   /** The nodes are listed only where the flag has to be decided before one is chosen. */
@@ -57,7 +60,7 @@ final class TunedContainer {
         () ->
             candidates
                 .get()
-                .filter(node -> node.gpus() >= original.gpus())
+                .filter(node -> node.gpus() >= gpus)
                 .anyMatch(node -> !tuningOn(node).customAllReduce()));
   }
 
@@ -66,13 +69,12 @@ final class TunedContainer {
     plan.values(slots, tuning).forEach((slot, value) -> env.put(slot.variable(), value));
     return new Decision(
         original.name(),
-        original.gpus(),
+        gpus,
         policy.name(),
         tuning.profile(),
         env,
         Stream.concat(
-                original.spec().expandedArgv().stream(),
-                Stream.ofNullable(env.get(Variables.ENGINE_FLAG)))
+                spec.expandedArgv().stream(), Stream.ofNullable(env.get(Variables.ENGINE_FLAG)))
             .toList(),
         Stream.concat(Stream.of(tuning.reason()), plan.notes(slots).stream())
             .collect(joining("; ")));

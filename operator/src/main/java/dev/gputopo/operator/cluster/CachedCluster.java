@@ -85,9 +85,9 @@ public final class CachedCluster implements ClusterView, PodFinder, AutoCloseabl
   public KnownNode node(String name) {
     Node cached = nodes.getStore().getByKey(name);
     // A fresh node's first pods arrive within moments of its first topology.
-    boolean published =
-        cached != null && cached.getMetadata().getAnnotations().containsKey(Keys.TOPOLOGY);
-    return cached != null && published ? parsed(cached) : live.node(name);
+    return cached != null && cached.getMetadata().getAnnotations().containsKey(Keys.TOPOLOGY)
+        ? parsed(cached)
+        : live.node(name);
   }
 
   @Override
