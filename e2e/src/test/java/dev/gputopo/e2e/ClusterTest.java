@@ -132,17 +132,11 @@ abstract class ClusterTest {
     String name = "p" + UUID.randomUUID();
     client.resources(GpuTopologyPolicy.class).delete();
     client.resource(policyYaml(name, spec)).create();
-    await()
-        .until(
-            () ->
-                name.equals(
-                    client
-                        .resource(vllm("trial").build())
-                        .dryRun()
-                        .create()
-                        .getMetadata()
-                        .getLabels()
-                        .get(Keys.POLICY)));
+    await().until(() -> name.equals(labelsOfATrialPod().get(Keys.POLICY)));
+  }
+
+  static Map<String, String> labelsOfATrialPod() {
+    return client.resource(vllm("trial").build()).dryRun().create().getMetadata().getLabels();
   }
 
   static PodBuilder vllm(String name) {

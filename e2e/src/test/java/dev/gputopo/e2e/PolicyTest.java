@@ -162,16 +162,7 @@ class PolicyTest extends ClusterTest {
   @Test
   void withNoPolicyNoPodChanges() {
     addNodes("rtx4090-pair");
-    await()
-        .until(
-            () ->
-                client
-                    .resource(vllm("trial").build())
-                    .dryRun()
-                    .create()
-                    .getMetadata()
-                    .getLabels()
-                    .isEmpty());
+    await().until(() -> labelsOfATrialPod().isEmpty());
 
     assertThat(Started.from(schedule(vllm("plain"))))
         .isEqualTo(new Started(null, Map.of(), "vllm serve model"));

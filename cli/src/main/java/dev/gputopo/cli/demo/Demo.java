@@ -34,7 +34,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 
 /** The main job from end to end. Only the GPUs and the kubelets are made up. */
 public final class Demo {
@@ -117,11 +116,7 @@ public final class Demo {
             NodeLabel.MESH_SIZE,
             NodeLabel.NVSWITCH,
             NodeLabel.P2P);
-    var table =
-        new Table()
-            .row(
-                Stream.concat(Stream.of("node"), shown.stream().map(NodeLabel::text))
-                    .toArray(String[]::new));
+    var table = new Table().row("node", shown.stream().map(NodeLabel::text));
     for (String name : MACHINES) {
       NodeTopology topology =
           Capture.of(name, List.of(resource("samples/" + name + ".txt"))).topology();
@@ -129,11 +124,7 @@ public final class Demo {
       new NodePublisher(cluster.client(), name).publish(topology);
       Map<String, String> labels =
           cluster.client().nodes().withName(name).get().getMetadata().getLabels();
-      table.row(
-          Stream.concat(
-                  Stream.of(name),
-                  shown.stream().map(label -> labels.getOrDefault(label.key(), "-")))
-              .toArray(String[]::new));
+      table.row(name, shown.stream().map(label -> labels.getOrDefault(label.key(), "-")));
     }
     out.println(table.toString().indent(2).stripTrailing());
   }

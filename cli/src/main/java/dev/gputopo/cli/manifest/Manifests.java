@@ -9,6 +9,7 @@ import dev.gputopo.operator.policy.Policy;
 import dev.gputopo.operator.policy.PolicySchema;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** Picks the objects that a command wants out of a manifest file. */
@@ -20,41 +21,45 @@ public final class Manifests {
 
   /** The file's one Pod, or the pod that its one workload would create. */
   public static ObjectNode pod(TextFile file) {
-    List<ObjectNode> pods = objects(file).flatMap(object -> podOf(object).stream()).toList();
-    if (pods.size() != 1) {
-      throw new BadInputException(
-          "%s: expected one Pod, or one workload with a pod template, but found %d"
-              .formatted(file.name(), pods.size()));
-    }
-    try {
-      PodShape.check(pods.getFirst());
-    } catch (BadInputException e) {
-      throw e.in(file.name());
-    }
-    return pods.getFirst();
+    return read(
+        file,
+        objects -> {
+          List<ObjectNode> pods = objects.flatMap(object -> podOf(object).stream()).toList();
+          if (pods.size() != 1) {
+            throw new BadInputException(
+                "expected one Pod, or one workload with a pod template, but found " + pods.size());
+          }
+          PodShape.check(pods.getFirst());
+          return pods.getFirst();
+        });
   }
 
   public static List<Policy> policies(TextFile file) {
-    List<JsonNode> manifests =
-        objects(file).filter(object -> isKind(object, "GpuTopologyPolicy")).toList();
-    try {
-      if (manifests.isEmpty()) {
-        throw new BadInputException("holds no GpuTopologyPolicy");
-      }
-      return manifests.stream().map(PolicySchema::read).toList();
-    } catch (BadInputException e) {
-      throw e.in(file.name());
-    }
+    return read(
+        file,
+        objects -> {
+          List<Policy> policies =
+              objects
+                  .filter(object -> isKind(object, "GpuTopologyPolicy"))
+                  .map(PolicySchema::read)
+                  .toList();
+          if (policies.isEmpty()) {
+            throw new BadInputException("holds no GpuTopologyPolicy");
+          }
+          return policies;
+        });
   }
 
-  private static Stream<JsonNode> objects(TextFile file) {
+  /** Any error on the way names the file. */
+  private static <T> T read(TextFile file, Function<Stream<JsonNode>, T> pick) {
     try {
-      return Documents.parse(file.text()).stream()
-          .flatMap(
-              document ->
-                  document.path("items").isArray()
-                      ? document.path("items").valueStream()
-                      : Stream.of(document));
+      return pick.apply(
+          Documents.parse(file.text()).stream()
+              .flatMap(
+                  document ->
+                      document.path("items").isArray()
+                          ? document.path("items").valueStream()
+                          : Stream.of(document)));
     } catch (BadInputException e) {
       throw e.in(file.name());
     }

@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Left-aligned columns. */
 public final class Table {
@@ -13,6 +14,11 @@ public final class Table {
 
   public Table row(String... cells) {
     rows.add(List.of(cells));
+    return this;
+  }
+
+  public Table row(String first, Stream<String> rest) {
+    rows.add(Stream.concat(Stream.of(first), rest).toList());
     return this;
   }
 

@@ -48,13 +48,11 @@ public final class TopologyText {
 
   private static Table matrix(NodeTopology node) {
     var table = new Table();
-    table.row(
-        Stream.concat(Stream.of(""), node.gpus().stream().map(gpu -> "GPU" + gpu.index()))
-            .toArray(String[]::new));
+    table.row("", node.gpus().stream().map(gpu -> "GPU" + gpu.index()));
     for (Gpu row : node.gpus()) {
       Stream<String> cells =
           node.gpus().stream().map(column -> cell(node, row.index(), column.index()));
-      table.row(Stream.concat(Stream.of("GPU" + row.index()), cells).toArray(String[]::new));
+      table.row("GPU" + row.index(), cells);
     }
     return table;
   }

@@ -40,7 +40,7 @@ record Header(Word first, Word last, List<String> devices, int gpuCount, int aff
         break;
       }
       last = word;
-      word = name.equals(word.text()) ? paste.after(word) : word.drop(name.length());
+      word = paste.skip(word, name.length());
     }
     var affinity = new StringBuilder();
     while (word != null && affinity.length() < 64 && AFFINITY_WORD.matcher(word.text()).matches()) {

@@ -47,10 +47,11 @@ record Matrix(Header header, List<Row> rows) {
   private void check(int row, int column) {
     String here = cell(row, column);
     String mirror = cell(column, row);
-    String claim = "%s to %s is %s".formatted(name(row), name(column), Excerpt.of(here));
+
     int line = rows.get(row).line();
     if (here.equals(Cells.SELF) != (row == column)) {
-      throw Paste.errorAt(line, claim + ", but X belongs on the diagonal, and only there");
+      throw Paste.errorAt(
+          line, claim(row, column) + ", but X belongs on the diagonal, and only there");
     }
     if (row == column) {
       return;
@@ -59,10 +60,11 @@ record Matrix(Header header, List<Row> rows) {
       throw Paste.errorAt(
           line,
           "the matrix contradicts itself: %s, but line %d has %s"
-              .formatted(claim, rows.get(column).line(), Excerpt.of(mirror)));
+              .formatted(claim(row, column), rows.get(column).line(), Excerpt.of(mirror)));
     }
     if (Cells.isP2p(here) != isP2p() || (isP2p() && row >= gpuCount())) {
-      throw Paste.errorAt(line, claim + ", which mixes `topo -m` and `topo -p2p` in one matrix");
+      throw Paste.errorAt(
+          line, claim(row, column) + ", which mixes `topo -m` and `topo -p2p` in one matrix");
     }
   }
 
@@ -71,7 +73,9 @@ record Matrix(Header header, List<Row> rows) {
     return a.equals(b) || (Cells.isP2p(a) && Cells.isP2p(b) && Cells.p2p(a) == Cells.p2p(b));
   }
 
-  private String name(int device) {
-    return header.devices().get(device);
+  private String claim(int row, int column) {
+    List<String> names = header.devices();
+    return "%s to %s is %s"
+        .formatted(names.get(row), names.get(column), Excerpt.of(cell(row, column)));
   }
 }

@@ -17,12 +17,7 @@ final class Paste {
   private static final int MAX_PROMPT_LENGTH = 400;
 
   /** A word, with its 1-based line and its offsets in the text. */
-  record Word(String text, int line, int start, int end) {
-    /** What is left of a fused word after its first characters. */
-    Word drop(int length) {
-      return new Word(text.substring(length), line, start + length, end);
-    }
-  }
+  record Word(String text, int line, int start, int end) {}
 
   private final String text;
   private final Matcher words;
@@ -45,6 +40,13 @@ final class Paste {
       line += text.charAt(i) == '\n' ? 1 : 0;
     }
     return new Word(words.group(), line, words.start(), words.end());
+  }
+
+  /** What follows a word's first characters: the rest of a fused word, or else the next one. */
+  @Nullable Word skip(Word word, int length) {
+    return length == word.text().length()
+        ? after(word)
+        : new Word(word.text().substring(length), word.line(), word.start() + length, word.end());
   }
 
   /** The text shortly before a word, where the command that printed it may stand. */

@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * One row of a matrix.
@@ -26,17 +25,17 @@ record Row(int line, List<String> cells, List<String> affinity, Word last) {
     if (!word.text().startsWith(label)) {
       return false;
     }
-    Word next = skip(paste, word, label.length());
+    Word next = paste.skip(word, label.length());
     return next != null && Cells.isCells(next.text());
   }
 
   /** Up to two cells after a label: prose may put one there, but hardly two. */
   static List<String> firstCells(Paste paste, Word start, String label) {
     var cells = new ArrayList<String>();
-    Word word = skip(paste, start, label.length());
+    Word word = paste.skip(start, label.length());
     while (cells.size() < 2 && word != null && Cells.isCells(word.text())) {
       cells.add(Cells.leading(word.text()));
-      Word next = skip(paste, word, cells.getLast().length());
+      Word next = paste.skip(word, cells.getLast().length());
       word = next != null && next.line() == word.line() ? next : null;
     }
     return cells;
@@ -46,7 +45,7 @@ record Row(int line, List<String> cells, List<String> affinity, Word last) {
     int width = header.devices().size();
     var cells = new ArrayList<String>();
     Word last = start;
-    Word word = skip(paste, start, label.length());
+    Word word = paste.skip(start, label.length());
     while (cells.size() < width) {
       String cell = word == null ? "" : cellAt(word, cells.size() == width - 1);
       if (word == null || cell.isEmpty()) {
@@ -60,7 +59,7 @@ record Row(int line, List<String> cells, List<String> affinity, Word last) {
       }
       cells.add(cell);
       last = word;
-      word = skip(paste, word, cell.length());
+      word = paste.skip(word, cell.length());
     }
     if (word != null && word.line() == last.line() && Cells.isCells(word.text())) {
       throw Paste.errorAt(
@@ -112,9 +111,5 @@ record Row(int line, List<String> cells, List<String> affinity, Word last) {
         cell.length() < word.text().length()
             && Character.isLowerCase(word.text().charAt(cell.length()));
     return isProse ? "" : cell;
-  }
-
-  private static @Nullable Word skip(Paste paste, Word word, int length) {
-    return length == word.text().length() ? paste.after(word) : word.drop(length);
   }
 }
