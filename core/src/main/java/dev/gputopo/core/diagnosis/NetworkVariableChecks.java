@@ -11,8 +11,6 @@ import java.util.stream.Stream;
 
 /** Judges the variables that choose the network between nodes. */
 final class NetworkVariableChecks {
-  private static final String LOCAL_INTERFACE = "lo|docker\\d*|virbr\\d*";
-
   private final Map<String, String> variables;
   private final JobContext job;
   private final List<Diagnosis> found = new ArrayList<>();
@@ -43,7 +41,7 @@ final class NetworkVariableChecks {
     String value = variables.getOrDefault(name, "");
     if (!value.isEmpty()
         && Stream.of(value.replaceFirst("^=", "").split(","))
-            .allMatch(prefix -> prefix.matches(LOCAL_INTERFACE))) {
+            .allMatch(prefix -> prefix.matches("lo|" + VariableChecks.LOCAL_INTERFACES))) {
       found.add(
           Diagnosis.problem(
               "local-interface",

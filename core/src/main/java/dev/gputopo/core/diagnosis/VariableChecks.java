@@ -19,6 +19,10 @@ public final class VariableChecks {
   public static final String NAMES =
       "(?:NC{1,3}L{1,2}|RCCL|GLOO|HSA|TORCH_NCCL|VLLM_ALLREDUCE|VLLM_DISABLE|VLLM_SKIP)_[A-Z0-9_]{1,64}|PYTORCH_(?:CUDA_|HIP_)?ALLOC_CONF";
 
+  /** Bridges, tunnels and the host's ends of pods' links, which other nodes cannot reach. */
+  public static final String LOCAL_INTERFACES =
+      "docker\\d*|virbr\\d*|br-\\w{12}|veth\\w{7,8}|cali\\w{11}|lxc\\w{12}|ip6tnl0|kube-ipvs0|nodelocaldns";
+
   public static final String P2P_DISABLED = "p2p-disabled";
 
   private static final Pattern RDNA4 = Pattern.compile("gfx12\\d\\d|R9[67]00|RX 90[67]0");

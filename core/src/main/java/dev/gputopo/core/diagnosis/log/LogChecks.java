@@ -7,6 +7,7 @@ import dev.gputopo.core.diagnosis.Findings;
 import dev.gputopo.core.diagnosis.JobContext;
 import dev.gputopo.core.diagnosis.NotChecked;
 import dev.gputopo.core.diagnosis.VariableChecks;
+import dev.gputopo.core.topology.Vendor;
 import dev.gputopo.core.tuning.Variables;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -39,7 +40,10 @@ public final class LogChecks {
    */
   public static Findings of(LogScan scan, JobContext known, Map<String, String> judged) {
     var job =
-        new JobContext(known.node(), known.multiGpu(), known.multiNode() || scan.nccl.multiNode());
+        new JobContext(
+            known.node(),
+            known.multiGpu(),
+            known.multiNode() || scan.nccl.multiNode() || scan.tests.onSeveralHosts());
     Map<String, String> variables = scan.environment.variables();
     variables.putAll(judged);
     var signatures = new SignatureChecks(scan, variables, job.multiNode());
@@ -48,27 +52,35 @@ public final class LogChecks {
         signatures.hasCause() ? Optional.empty() : scan.watchdog.diagnose(scan.nccl);
     addNew(found, lateRank.stream().toList());
     addNew(found, ownVariables(scan, job, judged));
-    addNew(
-        found,
-        TransportChecks.of(scan, job, variables, signatures.hasCause() || lateRank.isPresent()));
+    boolean explained = signatures.hasCause() || lateRank.isPresent();
+    addNew(found, TransportChecks.of(scan, job, variables));
+    addNew(found, P2pHangChecks.of(scan, job, variables, explained).stream().toList());
+    addNew(found, scan.gids.diagnose(scan, variables, signatures.failed()).stream().toList());
     addNew(found, PlatformChecks.of(scan, job, variables, signatures.failed()));
     addNew(found, ReleaseChecks.of(scan, job, variables, signatures.failed()));
     if (!scan.environment.versions().isEmpty()) {
       found.add(Diagnosis.ok("versions", listed(scan.environment.versions(), " ", ", ")));
     }
     var open = new ArrayList<NotChecked>();
-    signatures
-        .unexplained()
-        .filter(_ -> lateRank.isEmpty())
-        .ifPresent(
-            line ->
-                open.add(
-                    new NotChecked(
-                        FIRST_CAUSE,
-                        "why the job failed or hung: line %d of %s shows that it did, but names no cause. The cause may be in another rank's log"
-                            .formatted(line.lineNumber(), line.source()),
-                        "NCCL_DEBUG=INFO TORCH_NCCL_DESYNC_DEBUG=1 COMMAND 2>&1 | tee job.log;"
-                            + " gputopo doctor --from job.log")));
+    if (!explained) {
+      signatures
+          .unexplained()
+          .or(() -> scan.hang().map(line -> line.evidence(scan.nccl)))
+          .ifPresent(line -> open.addAll(UnexplainedFailure.of(scan, job, variables, line)));
+    }
+    if (!explained && open.isEmpty()) {
+      scan.matches
+          .lastException()
+          .map(match -> match.lines().evidence(scan.nccl))
+          .ifPresent(
+              line ->
+                  open.add(
+                      new NotChecked(
+                          "exception",
+                          "whether the Python exception in line %d of %s ended a rank, as no line shows what came of it"
+                              .formatted(line.lineNumber(), line.source()),
+                          "gputopo doctor job KIND/NAME")));
+    }
     if (!scan.nccl.any()) {
       open.add(
           new NotChecked(
@@ -114,6 +126,14 @@ public final class LogChecks {
     var found = new ArrayList<>(VariableChecks.of(own, job));
     // Ranks that have connected prove that their interface works, as between containers of a host.
     found.removeIf(one -> one.check().equals("local-interface") && scan.nccl.initialised);
+    // AMD's tools and a list of models show no NICs, so their absence there proves nothing.
+    boolean showsNics =
+        job.node()
+            .filter(
+                node ->
+                    !node.nics().isEmpty() || (node.links() != null && node.vendor() != Vendor.AMD))
+            .isPresent();
+    found.removeIf(one -> one.check().equals("no-such-hca") && !showsNics);
     if (!own.isEmpty()) {
       found.add(Diagnosis.ok("variables", "read from the input: " + listed(own, "=", " ")));
     }

@@ -1,5 +1,7 @@
 package dev.gputopo.core.diagnosis.log;
 
+import dev.gputopo.core.diagnosis.JobContext;
+import dev.gputopo.core.diagnosis.LinkSummary;
 import java.io.IOException;
 import java.io.Reader;
 import java.util.BitSet;
@@ -31,7 +33,8 @@ public final class LogScan {
   private static final Pattern LOOKS_LIKE_A_LOG =
       Pattern.compile(
           "[NR]CCL|\\b(?:INFO|WARN|WARNING|ERROR|DEBUG)\\b|Traceback|\\[rank\\d|^\\[pod/|\\d\\d:\\d\\d:\\d\\d|^\\["
-              + " ?\\d+\\.\\d{6}\\]|\\w(?:Error|Warning):|^PATH=|^[\\da-f:]{5,10}\\.\\d \\w");
+              + " ?\\d+\\.\\d{6}\\]|\\w(?:Error|Warning):|nThread \\d|^PATH=|^[\\da-f:]{5,10}\\.\\d"
+              + " \\w|^Thread .{0,40}\\((?:idle|active)");
 
   private static final int ONE_MESSAGE = 600;
   private static final int LINES_TO_RECOGNISE = 1000;
@@ -42,6 +45,9 @@ public final class LogScan {
   final PlatformFacts platform = new PlatformFacts();
   final BandwidthFacts bandwidth = new BandwidthFacts();
   final WatchdogReports watchdog = new WatchdogReports();
+  final NcclTestFacts tests = new NcclTestFacts();
+  final FailureFacts failure = new FailureFacts();
+  final GidTable gids = new GidTable();
   private final LastError lastError = new LastError();
   private final PrecedingLines preceding = new PrecedingLines();
 
@@ -52,6 +58,9 @@ public final class LogScan {
               platform.rules(),
               bandwidth.rules(),
               watchdog.rules(),
+              tests.rules(),
+              failure.rules(),
+              gids.rules(),
               lastError.rules(),
               preceding.rules())
           .flatMap(List::stream)
@@ -94,6 +103,19 @@ public final class LogScan {
     }
     matches.endOfLog(position);
     return recognised;
+  }
+
+  /** The line that shows a hang. A test that ended with an error has an empty table too. */
+  Optional<Occurrences> hang() {
+    return matches
+        .linesOf("timeout")
+        .or(() -> tests.emptyTable().filter(_ -> !matches.has(SignatureMatches.NCCL_ERROR)))
+        .or(failure::hangInWords);
+  }
+
+  /** The GPUs' model, from the topology or else from the log. */
+  Optional<String> model(JobContext job) {
+    return job.node().flatMap(LinkSummary::model).or(tests::model);
   }
 
   /** Gives the line to every rule that matches, and to the first signature that does. */

@@ -1,5 +1,7 @@
 package dev.gputopo.core.diagnosis.log;
 
+import static dev.gputopo.core.diagnosis.VariableChecks.LOCAL_INTERFACES;
+
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -22,10 +24,6 @@ final class NcclInfoFacts {
   /** Past this many hosts without GPUDirect RDMA, further ones are not recorded. */
   private static final int MAX_QUOTED_HOSTS = 1024;
 
-  /** Bridges, tunnels and the host's ends of pods' links, which other nodes cannot reach. */
-  private static final String LOCAL_INTERFACES =
-      "docker\\d|virbr\\d|br-\\w{12}|veth\\w{7,8}|cali\\w{11}|lxc\\w{12}|ip6tnl0|kube-ipvs0|nodelocaldns";
-
   private static final Pattern RANK = Pattern.compile(" rank (\\d{1,6})");
   private static final Pattern DEVICE = Pattern.compile("\\[\\d{1,3}\\][\\w+.-]{1,200}:\\d{1,3}/");
 
@@ -41,6 +39,7 @@ final class NcclInfoFacts {
   final Occurrences gpuDirectOff = new Occurrences();
   final Occurrences localBootstrap = new Occurrences();
   final Occurrences localSocket = new Occurrences();
+  final Occurrences builtForNewerCuda = new Occurrences();
 
   final Map<String, Integer> rdmaDevicesByHost = new TreeMap<>();
   final Map<String, String> versionByHost = new TreeMap<>();
@@ -53,9 +52,13 @@ final class NcclInfoFacts {
   boolean tcpOverInfiniBand;
   boolean noVerbsLibrary;
   boolean initialised;
+  boolean nvls;
+  boolean gpuDirectOffOnRdmaDevice;
 
   private final Map<LogLine.NcclProcess, Membership> ranks = new HashMap<>();
   private final Set<String> hosts = new HashSet<>();
+  private String lastHost = "";
+  private int driverCuda;
   private int nodes;
   private int worldSize;
   private boolean launchedOnSeveralNodes;
@@ -75,8 +78,16 @@ final class NcclInfoFacts {
             }),
         new LineRule("NET/IB ?: Using (?=\\[\\d)", (line, _) -> rdmaDevices(line)),
         new LineRule(
-            "NCCL INFO NCCL version (\\d\\.\\d{1,3}\\.\\d{1,3})",
-            (line, match) -> host(line).ifPresent(host -> versionByHost.put(host, match.group(1)))),
+            "NCCL version (\\d\\.\\d{1,3}\\.\\d{1,3})\\S{0,12}\\+cuda(\\d\\d)\\.", this::version),
+        new LineRule(
+            "NCCL INFO cudaDriverVersion (\\d\\d)\\d{3}\\b",
+            (line, match) -> {
+              lastHost = host(line).orElse("");
+              driverCuda = Integer.parseInt(match.group(1));
+            }),
+        new LineRule("NVLS multicast support is available", (_, _) -> nvls = true),
+        new LineRule(
+            "this process group spans across nodes", (_, _) -> launchedOnSeveralNodes = true),
         new LineRule(
             "Bootstrap ?: Using (?:\\[0\\])?(lo|" + LOCAL_INTERFACES + ")?",
             (line, match) -> {
@@ -92,7 +103,12 @@ final class NcclInfoFacts {
             (_, _) -> tcpOverInfiniBand = true),
         LineRule.collect("NET/IB ?: No device found", noRdmaDevice),
         new LineRule("Failed to open libibverbs", (_, _) -> noVerbsLibrary = true),
-        LineRule.collect("GPU Direct RDMA Disabled for HCA", gpuDirectOff),
+        new LineRule(
+            "GPU Direct RDMA Disabled for HCA",
+            (line, match) -> {
+              gpuDirectOff.add(line, match.start());
+              gpuDirectOffOnRdmaDevice |= line.text().contains("NET/IB");
+            }),
         new LineRule(
             "GPU Direct RDMA (?:\\([\\w-]+\\) )?Enabled for", (_, _) -> gpuDirectUsed = true),
         new LineRule(
@@ -128,6 +144,23 @@ final class NcclInfoFacts {
 
   private boolean usesNetwork() {
     return viaSocket.any() || viaRdmaThroughHost.any() || gpuDirectUsed;
+  }
+
+  /** Older releases print their version with no prefix, just after the driver's. */
+  private void version(LogLine line, MatchResult match) {
+    host(line)
+        .or(() -> Optional.of(lastHost).filter(host -> !host.isEmpty()))
+        .ifPresent(host -> versionByHost.put(host, match.group(1)));
+    if (driverCuda > 0 && Integer.parseInt(match.group(2)) > driverCuda) {
+      builtForNewerCuda.add(line, match.start());
+    }
+    lastHost = "";
+    driverCuda = 0;
+  }
+
+  /** Whether NCCL's own count shows that the job has one node. */
+  boolean singleNode() {
+    return nodes == 1;
   }
 
   private void launch(LogLine line) {

@@ -2,7 +2,6 @@ package dev.gputopo.core.diagnosis.log;
 
 import dev.gputopo.core.diagnosis.Diagnosis;
 import dev.gputopo.core.diagnosis.JobContext;
-import dev.gputopo.core.diagnosis.LinkSummary;
 import dev.gputopo.core.diagnosis.VariableChecks;
 import dev.gputopo.core.tuning.AllocatorConf;
 import dev.gputopo.core.tuning.Variables;
@@ -20,10 +19,7 @@ final class ReleaseChecks {
   private record Facts(
       LogScan scan, JobContext job, Map<String, String> variables, boolean failed) {
     boolean hasModel(String regex) {
-      return job.node()
-          .flatMap(LinkSummary::model)
-          .filter(Pattern.compile(regex).asPredicate())
-          .isPresent();
+      return scan.model(job).filter(Pattern.compile(regex).asPredicate()).isPresent();
     }
 
     boolean saw(String signature) {
@@ -165,6 +161,15 @@ final class ReleaseChecks {
                                     "nccl-release-bug",
                                     "NCCL " + version + " " + bug.effect(),
                                     "Upgrade NCCL to " + bug.fixedIn() + " or later"))));
+    if (scan.nccl.builtForNewerCuda.any() && !scan.nccl.initialised) {
+      found.add(
+          Diagnosis.problem(
+                  "driver-too-old",
+                  "NCCL was built for a newer major version of CUDA than the driver supports",
+                  "Upgrade the driver, or install NCCL's build for the CUDA version that"
+                      + " `nvidia-smi` shows")
+              .shownBy(scan.nccl.builtForNewerCuda.evidence(scan.nccl)));
+    }
     String allocator = VariableChecks.allocator(variables);
     if (AllocatorConf.isExpandable(allocator)
         && allocator.contains("max_split_size_mb")

@@ -18,7 +18,7 @@ final class SignatureMatches {
   private static final int NEAR = 500;
 
   /** The entry for an error that NCCL has returned. NCCL first logs the reason as a warning. */
-  private static final String NCCL_ERROR = "nccl-error";
+  static final String NCCL_ERROR = "nccl-error";
 
   /** A signature with its placeholders filled in. */
   record Match(Signature signature, String cause, String next, Occurrences lines) {
@@ -83,6 +83,10 @@ final class SignatureMatches {
     return byName.containsKey(signature);
   }
 
+  Optional<Occurrences> linesOf(String signature) {
+    return byName.getOrDefault(signature, Map.of()).values().stream().findFirst().map(Match::lines);
+  }
+
   /** The Python exception that a failure followed, in the same log or in another rank's. */
   Optional<Match> exception() {
     return Optional.ofNullable(exceptionBeforeFailure)
@@ -99,6 +103,11 @@ final class SignatureMatches {
                                                 .lines()
                                                 .source()
                                                 .equals(last.lines().source()))));
+  }
+
+  /** An exception near the end of a log. It may have ended a rank, or have been handled. */
+  Optional<Match> lastException() {
+    return Optional.ofNullable(exceptionThatEndsALog);
   }
 
   /** NCCL's last warning before it returned an error, where no entry knows the warning better. */

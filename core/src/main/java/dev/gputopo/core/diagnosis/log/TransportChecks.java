@@ -24,22 +24,17 @@ final class TransportChecks {
   private final NcclInfoFacts nccl;
   private final JobContext job;
   private final Map<String, String> variables;
-  private final boolean explained;
   private final List<Diagnosis> found = new ArrayList<>();
 
-  private TransportChecks(
-      LogScan scan, JobContext job, Map<String, String> variables, boolean explained) {
+  private TransportChecks(LogScan scan, JobContext job, Map<String, String> variables) {
     this.scan = scan;
     this.job = job;
     this.variables = variables;
-    this.explained = explained;
     nccl = scan.nccl;
   }
 
-  /** {@code explained} says that the log names a cause of the job's failure. */
-  static List<Diagnosis> of(
-      LogScan scan, JobContext job, Map<String, String> variables, boolean explained) {
-    var checks = new TransportChecks(scan, job, variables, explained);
+  static List<Diagnosis> of(LogScan scan, JobContext job, Map<String, String> variables) {
+    var checks = new TransportChecks(scan, job, variables);
     if (job.multiNode()) {
       checks.bootstrap();
       checks.tcp();
@@ -47,7 +42,6 @@ final class TransportChecks {
     }
     checks.gpuDirect();
     job.node().ifPresent(checks::sharedMemory);
-    job.node().ifPresent(checks::pcieP2p);
     return checks.found;
   }
 
@@ -153,21 +147,30 @@ final class TransportChecks {
   private void gpuDirect() {
     Occurrences lines = nccl.gpuDirectOff.any() ? nccl.gpuDirectOff : nccl.viaRdmaThroughHost;
     boolean unsupported =
-        job.node()
-            .flatMap(LinkSummary::model)
-            .filter(model -> model.matches(".*(?:GeForce|GB10\\b).*"))
-            .isPresent();
+        scan.model(job).filter(model -> model.matches(".*(?:GeForce|GB10\\b).*")).isPresent();
     // NCCL also prints "Disabled" for a TCP interface, so only RDMA in use counts.
     boolean usesRdma =
         nccl.viaRdmaThroughHost.any()
+            || nccl.gpuDirectOffOnRdmaDevice
             || !nccl.rdmaDevicesByHost.isEmpty()
             || nccl.usingOtherNetwork.any();
-    if (!lines.any() || nccl.gpuDirectUsed || unsupported || !job.multiNode() || !usesRdma) {
+    // A log that ends before NCCL's channels does not show whether the job spans nodes.
+    boolean maySpanNodes =
+        nccl.gpuDirectOff.any()
+            && !nccl.singleNode()
+            && !nccl.viaP2p.any()
+            && !nccl.viaShm.any()
+            && !nccl.initialised;
+    if (!lines.any()
+        || nccl.gpuDirectUsed
+        || unsupported
+        || !(job.multiNode() || maySpanNodes)
+        || !usesRdma) {
       return;
     }
     add(
         Diagnosis.problemIf(
-            nccl.gpuDirectOff.any(),
+            nccl.gpuDirectOff.any() && job.multiNode(),
             "gpudirect-off",
             "GPUDirect RDMA is off, so traffic between nodes is copied through host memory",
             gpuDirectStep()),
@@ -219,26 +222,6 @@ final class TransportChecks {
                   + " p2pLevel: %s beside pcieP2P: Reported in the policy, or NCCL_P2P_LEVEL=%s"
                       .formatted(level, level)),
           nccl.viaShm);
-    }
-  }
-
-  /** P2P that hangs prints no error: the log just stops, or a watchdog ends it. */
-  private void pcieP2p(NodeTopology node) {
-    boolean unproven =
-        node.links() != null
-            && !node.inReadyClique()
-            && node.paths().pairs().noneMatch(node::linked)
-            && node.unlinkedPairs().anyMatch(pair -> node.p2p().get(pair) != P2pStatus.PASS);
-    if (unproven && nccl.viaP2p.any()) {
-      add(
-          Diagnosis.problemIf(
-              scan.matches.has("timeout") && !explained,
-              "p2p-in-use",
-              "NCCL uses PCIe P2P that no probe has verified. Where ACS, an IOMMU or the driver"
-                  + " breaks it, a job hangs at its first collective without an error",
-              "If the job hangs, run it with NCCL_P2P_DISABLE=1. If that cures it, turn ACS off,"
-                  + " boot with iommu=pt, and run `gputopo probe p2p`"),
-          nccl.viaP2p);
     }
   }
 

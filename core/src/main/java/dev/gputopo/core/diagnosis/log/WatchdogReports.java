@@ -49,6 +49,11 @@ final class WatchdogReports {
         : Optional.empty();
   }
 
+  /** Whether no collective ever ended, which points at the transport and not at the program. */
+  boolean atFirstCollective() {
+    return !waiting.isEmpty() && waiting.values().stream().allMatch(rank -> rank.sequence() <= 1);
+  }
+
   private void timeout(LogLine line, MatchResult match) {
     timeouts.add(line, match.start());
     if (timeouts.count() > MAX_RANKS) {

@@ -6,8 +6,12 @@ import static dev.gputopo.core.diagnosis.log.Logs.on;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.gputopo.core.capture.Capture;
 import dev.gputopo.core.diagnosis.Diagnosis;
+import dev.gputopo.core.text.TextFile;
+import dev.gputopo.core.topology.NodeTopology;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -60,6 +64,74 @@ class LogChecksTest {
     assertThat(
             brief(findings(nccl("NCCL version 2.27.3+cuda12.9", "b NCCL version 2.21.5+cuda12.4"))))
         .containsExactly("problem nccl-version-mismatch");
+  }
+
+  @Test
+  void aVersionWithoutAPrefixBelongsToTheHostOfTheLineAbove() {
+    String driver = "cudaDriverVersion 12040";
+    String first = nccl(driver) + "NCCL version 2.14.3+cuda11.7\n" + nccl(RDMA + "/GDRDMA");
+
+    assertThat(findings(first + nccl("b " + driver) + "NCCL version 2.19.3+cuda12.3\n"))
+        .extracting(Diagnosis::cause)
+        .containsExactly("the hosts run different versions of NCCL: 2.14.3 on a; 2.19.3 on b");
+    assertThat(findings(first + "NCCL version 2.19.3+cuda12.3\n")).isEmpty();
+  }
+
+  @Test
+  void anNcclForANewerMajorCudaThanTheDriversIsAProblem() {
+    assertThat(brief(findings(nccl("cudaDriverVersion 12080", "NCCL version 2.27.7+cuda13.0"))))
+        .containsExactly("problem driver-too-old host a");
+    assertThat(findings(nccl("cudaDriverVersion 12020", "NCCL version 2.27.7+cuda12.9"))).isEmpty();
+  }
+
+  @Test
+  void aGidIndexIsJudgedByTheTableOfShowGids() {
+    String table =
+        """
+        mlx5_0\t1\t0\tfe80:0000:0000:0000:0200:5eff:fe00:5301\t\t\tv1\teth1
+        mlx5_0\t1\t1\tfe80:0000:0000:0000:0200:5eff:fe00:5301\t\t\tv2\teth1
+        mlx5_0\t1\t2\t0000:0000:0000:0000:0000:ffff:c000:0204\t192.0.2.4  \tv1\teth1
+        mlx5_0\t1\t3\t0000:0000:0000:0000:0000:ffff:c000:0204\t192.0.2.4  \tv2\teth1
+        """;
+
+    for (String wrong :
+        List.of(
+            "NCCL_IB_GID_INDEX=1\n", "NCCL_IB_GID_INDEX=2\n", "NCCL version 2.18.3+cuda12.1\n")) {
+      assertThat(brief(findings(table + wrong))).containsExactly("note gid-not-routed");
+      assertThat(findings(table + wrong + "ncclSystemError"))
+          .singleElement()
+          .matches(Diagnosis::needsAction)
+          .matches(one -> one.next().startsWith("Set NCCL_IB_GID_INDEX=3 "));
+    }
+    assertThat(findings(table + "NCCL_IB_GID_INDEX=3\n")).isEmpty();
+    assertThat(findings(table + "NCCL version 2.21.5+cuda12.4\n")).isEmpty();
+  }
+
+  @Test
+  void gpuDirectThatIsOffIsANoteWhileTheNumberOfNodesIsNotKnown() {
+    String off = nccl("NET/IB : GPU Direct RDMA Disabled for HCA 0 'mlx5_0'");
+
+    assertThat(brief(findings(off))).containsExactly("note gpudirect-off host a");
+    assertThat(findings(off + nccl("comm 0x1 rank 0 nRanks 2 nNodes 1 localRanks 2"))).isEmpty();
+  }
+
+  @Test
+  void aListOfHcasIsNotJudgedByAnOutputThatNeverShowsNics() {
+    String job = "NCCL_IB_HCA=bnxt_re torchrun --nnodes 2 --node-rank 0\n";
+    NodeTopology amd =
+        Capture.find(
+                List.of(
+                    new TextFile(
+                        "amd",
+                        "=== Link Type between two GPUs ===\n"
+                            + " GPU0 GPU1\n"
+                            + "GPU0 0 XGMI\n"
+                            + "GPU1 XGMI 0\n")))
+            .orElseThrow()
+            .topology();
+
+    assertThat(Logs.judge(Optional.of(amd), job).found()).noneMatch(Diagnosis::needsAction);
+    assertThat(brief(on("hgx-h100", job))).containsExactly("problem no-such-hca");
   }
 
   @Test
