@@ -25,7 +25,7 @@ public final class VariableChecks {
 
   public static final String P2P_DISABLED = "p2p-disabled";
 
-  private static final Pattern RDNA4 = Pattern.compile("gfx12\\d\\d|R9[67]00|RX 90[67]0");
+  public static final Pattern RDNA4 = Pattern.compile("gfx12\\d\\d|R9[67]00|RX 90[67]0");
 
   private final Map<String, String> variables;
   private final JobContext job;

@@ -20,6 +20,7 @@ final class FailureFacts {
 
   private final Occurrences hangInWords = new Occurrences();
   boolean systemError;
+  boolean remoteError;
   boolean cudaError;
   boolean invalidUsage;
   boolean engine;
@@ -36,6 +37,7 @@ final class FailureFacts {
         .forEach(regex -> rules.add(new LineRule(regex, this::sentence)));
     rules.add(new LineRule("unhandled system error", (_, _) -> systemError = true));
     rules.add(new LineRule("ncclSystemError", (_, _) -> systemError = true));
+    rules.add(new LineRule("remote process exited or there", (_, _) -> remoteError = true));
     rules.add(new LineRule("unhandled cuda error", (_, _) -> cudaError = true));
     rules.add(new LineRule("ncclUnhandledCudaError", (_, _) -> cudaError = true));
     rules.add(new LineRule("[:,'] ?invalid usage", (_, _) -> invalidUsage = true));

@@ -111,6 +111,7 @@ final class NcclInfoFacts {
             }),
         new LineRule(
             "GPU Direct RDMA (?:\\([\\w-]+\\) )?Enabled for", (_, _) -> gpuDirectUsed = true),
+        new LineRule("--num_(?:nodes|machines)[= ](?:[2-9]|1\\d)", (line, _) -> launch(line)),
         new LineRule(
             "nnodes(?:=|': | )(?:[2-9]|1\\d)(?=.{0,200}(?:rank|rdzv|master|nproc|dist.init))",
             (line, _) -> launch(line)));

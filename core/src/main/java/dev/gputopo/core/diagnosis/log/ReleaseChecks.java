@@ -161,6 +161,17 @@ final class ReleaseChecks {
                                     "nccl-release-bug",
                                     "NCCL " + version + " " + bug.effect(),
                                     "Upgrade NCCL to " + bug.fixedIn() + " or later"))));
+    if (scan.hang().isPresent()
+        && job.multiGpu()
+        && scan.model(job).filter(VariableChecks.RDNA4.asPredicate()).isPresent()
+        && !variables.containsKey("NCCL_PROTO")) {
+      found.add(
+          Diagnosis.note(
+              "rccl-rdna4-hang",
+              "the job hangs, and the RCCL of ROCm 7.2 is known to deadlock on RDNA 4 Radeon cards,"
+                  + " in its LL protocol",
+              "Set NCCL_PROTO=Simple, or use another release of ROCm"));
+    }
     if (scan.nccl.builtForNewerCuda.any() && !scan.nccl.initialised) {
       found.add(
           Diagnosis.problem(

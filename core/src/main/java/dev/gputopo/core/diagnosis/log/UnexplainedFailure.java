@@ -57,7 +57,7 @@ final class UnexplainedFailure {
                 .formatted(line.lineNumber(), line.source()),
             "NCCL_DEBUG=INFO TORCH_NCCL_DESYNC_DEBUG=1 COMMAND 2>&1 | tee job.log;"
                 + " gputopo doctor --from job.log"));
-    if (failure.hung || scan.matches.has(SignatureMatches.NCCL_ERROR)) {
+    if (failure.hung || scan.matches.has(SignatureMatches.NCCL_ERROR) || scan.failure.remoteError) {
       failure.settings();
       failure.errorClass();
       failure.network();
@@ -135,7 +135,7 @@ final class UnexplainedFailure {
               "socket-interface",
               isSet("NCCL_SOCKET_IFNAME")
                   ? "whether every node has the interface of NCCL_SOCKET_IFNAME=%s, and reaches the others on all its ports"
-                      .formatted(Excerpt.line(variables.get("NCCL_SOCKET_IFNAME")))
+                      .formatted(Excerpt.line(variables.getOrDefault("NCCL_SOCKET_IFNAME", "")))
                   : "whether NCCL and Gloo chose an interface that reaches the other nodes on all"
                       + " ports. NCCL_SOCKET_IFNAME and GLOO_SOCKET_IFNAME name another",
               "ip -brief address"));

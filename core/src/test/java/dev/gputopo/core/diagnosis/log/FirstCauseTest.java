@@ -62,6 +62,17 @@ class FirstCauseTest {
   }
 
   @Test
+  void aSharedMemorySegmentThatMayNotBeOpenedIsNotCalledTooSmall() {
+    assertThat(
+            brief(
+                findings(
+                    "NCCL WARN Call to shm_open failed : Permission denied\n"
+                        + "NCCL WARN Error while creating shared memory segment nccl-a (size"
+                        + " 4096)\n")))
+        .containsExactly("problem shm-not-shared");
+  }
+
+  @Test
   void anExceptionDoesNotExplainTheNetworkErrorThatItsRankPrintedBefore() {
     String gloo = "[rank0]: RuntimeError: Gloo connectFullMesh failed with pair.cc:1\n";
     String end = "ChildFailedError\n";
@@ -304,6 +315,7 @@ class FirstCauseTest {
         "Warning: DeepEP timeout for dispatch receive, rank 1, local_expert_idx 2, src_rank 3",
         "modprobe: ERROR: could not insert 'nvidia_peermem': Invalid argument",
         "[W socket.cpp:200] [c10d] The hostname of the client socket cannot be retrieved. err=-3",
+        "[ 1527.587] (EE) Segmentation fault at address 0x0",
         "# Out of bounds values : 0 OK",
         "1048576 262144 float sum -1 90.1 11.64 20.37 0 88.0 11.9 20.8 0",
         "1048576 262144 float sum -1 90.1 11.64 20.37 2e-07 88.0 11.9 20.8 5e-07",

@@ -25,8 +25,7 @@ class UnexplainedFailureTest {
   }
 
   private static String rank(int rank, String host, String model) {
-    return "#  Rank  %d Group  0 Pid  70 on  %s device  0 [0x01] NVIDIA %s\n"
-        .formatted(rank, host, model);
+    return "#  Rank  %d Group  0 Pid  70 on  %s device  0 [0x01] %s\n".formatted(rank, host, model);
   }
 
   /** What is open because of the failure. A null sample stands for no topology. */
@@ -48,6 +47,7 @@ class UnexplainedFailureTest {
           hgx-h100   | NCCL error: unhandled cuda error, NCCL version 2.27.3     | gpu-memory-and-driver cumem-host nvls
                      | NCCL_GRAPH_FILE=/g.xml train;ncclInternalError            | overrides
                      | PYTORCH_ALLOC_CONF=expandable_segments:True;It hangs.     | expandable-segments p2p-hang stacks
+                     | deepspeed --num_nodes 2 a.py;remote process exited or there was a network error | socket-interface rdma
           hgx-h100   | It hangs.                                                 | nvls stacks
           hgx-h100   | NCCL_NVLS_ENABLE=0;It hangs.                              | stacks
           l40s-quad  | vllm serve m;It hangs.                                    | p2p-hang engine-all-reduce cuda-graphs stacks
@@ -83,6 +83,14 @@ class UnexplainedFailureTest {
     assertThat(brief(findings(start))).containsExactly("note p2p-unverified-hang");
     assertThat(open(null, start + "8 2 float sum -1 9.1 0.00 0.00 0\n")).isEmpty();
     assertThat(findings(start + "a: Test NCCL failure common.cu:9 'internal error'\n")).isEmpty();
+  }
+
+  @Test
+  void aHangOnRdna4PointsAtRcclsProtocolUnlessOneIsSet() {
+    String start = rank(0, "a", "Radeon AI PRO R9700") + TABLE + "NCCL_P2P_DISABLE=1\n";
+
+    assertThat(brief(findings(start))).containsExactly("note rccl-rdna4-hang");
+    assertThat(findings(start + "NCCL_PROTO=Simple\n")).isEmpty();
   }
 
   @Test
