@@ -31,9 +31,13 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
 
 /** The plugin and the audit in the chart's agent, against the real kubelet. */
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class DevicePluginTest extends KubeletTest {
   private static final String GPU = DevicePluginResources.GPU;
   private static final String PAIR = DevicePluginResources.mesh(2);
@@ -67,7 +71,7 @@ class DevicePluginTest extends KubeletTest {
   }
 
   private static void advertise(String form) {
-    helm("upgrade", "--set=devicePlugin.enabled=true,devicePlugin.form=" + form);
+    configure("devicePlugin.enabled=true,devicePlugin.form=" + form);
   }
 
   private static void awaitAllocatable(String resource, int count) {
@@ -108,7 +112,7 @@ class DevicePluginTest extends KubeletTest {
 
   @AfterAll
   static void turnThePluginOff() {
-    helm("upgrade");
+    configure("");
   }
 
   @Test
@@ -148,7 +152,9 @@ class DevicePluginTest extends KubeletTest {
         .allMatch(line -> line.contains("\"level\":\"INFO\""));
   }
 
+  /** Last, which saves a restart of the agent. */
   @Test
+  @Order(Integer.MAX_VALUE)
   void aMeshIsABridgedPairAndAThirdPodWaits() {
     assertThat(run("old", GPU, 1)).containsExactly(0);
     advertise("meshes");

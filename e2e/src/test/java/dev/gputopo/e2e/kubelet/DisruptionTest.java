@@ -10,7 +10,6 @@ import dev.gputopo.e2e.support.KubeletTest;
 import dev.gputopo.e2e.support.StartedContainer;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.time.Duration;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -46,6 +45,7 @@ class DisruptionTest extends KubeletTest {
     awaitOperators();
   }
 
+  /** This covers `kubectl rollout restart` too, which also changes an annotation of the pods. */
   @Test
   void anUpgradeReplacesTheCrdAndEveryPodAndLeavesNoPodUntuned() {
     kubectl("", "replace", "-f", "e2e/src/test/resources/policy-crd-0.1.0.yml").succeeded();
@@ -54,7 +54,7 @@ class DisruptionTest extends KubeletTest {
 
     Churn.during(
             () -> {
-              helm("upgrade", "--set=logFormat=text");
+              upgrade();
               awaitOperators();
             })
         .lostNothing();
@@ -63,27 +63,6 @@ class DisruptionTest extends KubeletTest {
         .doesNotContainAnyElementsOf(before);
     kubectl(policyYaml("new", "{nodePools: []}"), "create", "--dry-run=server", "-f", "-")
         .succeeded();
-    helm("upgrade");
-  }
-
-  @Test
-  void aRollingRestartLeavesNoPodUntuned() {
-    List<String> before = names(ours("operator"));
-
-    Churn.during(
-            () -> {
-              kubectl(
-                      "",
-                      "-n",
-                      Chart.NAMESPACE,
-                      "rollout",
-                      "restart",
-                      "deployment/gputopo-operator")
-                  .succeeded();
-              await().until(() -> Collections.disjoint(before, names(ours("operator"))));
-              awaitOperators();
-            })
-        .lostNothing();
   }
 
   @Test

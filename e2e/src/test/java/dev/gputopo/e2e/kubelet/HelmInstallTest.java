@@ -17,8 +17,12 @@ import io.fabric8.kubernetes.api.model.PodBuilder;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.Callable;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
 
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class HelmInstallTest extends KubeletTest {
   private static final String[] SETTINGS = {
     "NCCL_P2P_DISABLE=0", "NCCL_P2P_LEVEL=NVL", "PYTORCH_CUDA_ALLOC_CONF=max_split_size_mb:512"
@@ -163,7 +167,7 @@ class HelmInstallTest extends KubeletTest {
   @Test
   void withoutPrivilegeTheHostsDriverCannotBeUsed() {
     try {
-      helm("upgrade", "--set=agent.securityContext.runAsUser=0");
+      configure("agent.securityContext.runAsUser=0");
 
       await()
           .until(
@@ -172,7 +176,7 @@ class HelmInstallTest extends KubeletTest {
                       .out()
                       .contains("NVML does not start"));
     } finally {
-      helm("upgrade");
+      configure("");
     }
   }
 
@@ -180,24 +184,26 @@ class HelmInstallTest extends KubeletTest {
   void theChartsAgentProbesItsNodeOnceAndANewAgentKeepsTheFindings() {
     try {
       plugIn(ProbeMachines.cards(4));
-      helm("upgrade", "--set=probes.enabled=true");
+      configure("probes.enabled=true");
       await()
           .until(() -> "verified".equals(node().getMetadata().getLabels().get("gputopo.dev/p2p")));
 
-      helm("upgrade", "--set=probes.enabled=true,probes.maxBusy=6");
+      configure("probes.enabled=true,probes.maxBusy=6");
 
       assertThat(node().getMetadata().getLabels()).containsEntry("gputopo.dev/p2p", "verified");
       assertThat(events(node(), "GpuProbePassed")).hasSize(1);
     } finally {
       plugIn(FakeMachine.bridgedPairs());
-      helm("upgrade");
+      configure("");
       await()
           .until(
               () -> "partial".equals(node().getMetadata().getLabels().get("gputopo.dev/nvlink")));
     }
   }
 
+  /** Last, which saves a second installation. */
   @Test
+  @Order(Integer.MAX_VALUE)
   void afterUninstallPodsRunOnAndRestartAsTheyWere() throws IOException {
     Pod pod = schedule(needingAMeshOver(1, "survivor"));
     List<String> before = printedBy("survivor");

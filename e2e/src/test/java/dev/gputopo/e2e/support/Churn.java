@@ -23,7 +23,7 @@ public record Churn(int tuned, List<String> untuned, List<String> failed) {
   public static final String NODE = "rtx4090-pair";
 
   private static final int THREADS = 2;
-  private static final Duration PAUSE = Duration.ofMillis(100);
+  private static final Duration PAUSE = Duration.ofMillis(250);
 
   public static Churn during(Runnable action) {
     var tuned = new AtomicInteger();

@@ -32,6 +32,12 @@ public abstract class KubeletTest extends ApiTest {
   public static KubeletCluster machine;
   private static boolean installed;
 
+  /** Annotates our pods, so that a new number replaces them all as a new image would. */
+  private static int release;
+
+  /** The values that the release has beside those of real-node.yaml. */
+  private static String values = "";
+
   @RegisterExtension
   public static final TestExecutionExceptionHandler SHOW_THE_CLUSTER =
       (_, failure) -> {
@@ -102,6 +108,7 @@ public abstract class KubeletTest extends ApiTest {
                       .noneMatch(taint -> taint.getKey().equals(TAINT)));
       await().until(() -> "default".equals(labelsOfATrialPod().get(Keys.POLICY)));
       installed = true;
+      values = "";
     }
   }
 
@@ -141,11 +148,25 @@ public abstract class KubeletTest extends ApiTest {
                                 && condition.getMessage().contains(cause)));
   }
 
-  public static Shell helm(String verb, String... options) {
+  /** Takes the argument of Helm's --set. The hooks are left out, as the CRDs do not change. */
+  public static void configure(String newValues) {
+    if (!newValues.equals(values)) {
+      values = newValues;
+      helm("upgrade", "--no-hooks", "--set=" + values);
+    }
+  }
+
+  public static void upgrade() {
+    release++;
+    helm("upgrade", "--set=" + values);
+  }
+
+  private static Shell helm(String verb, String... options) {
     return Chart.helm(
             kubeconfig(),
-            "%s gputopo %s --wait --timeout=3m --values=e2e/src/test/resources/real-node.yaml"
-                .formatted(verb, Chart.PATH),
+            ("%s gputopo %s --wait --timeout=3m --values=e2e/src/test/resources/real-node.yaml"
+                 + " --set-string=agent.podAnnotations.release=%d,operator.podAnnotations.release=%3$d")
+                .formatted(verb, Chart.PATH, release),
             options)
         .succeeded();
   }
