@@ -97,6 +97,24 @@ class SignatureCatalogueTest {
   }
 
   @Test
+  void noExpressionIsTriedOnTheCommonestLinesOfAJob() {
+    String common =
+        """
+        train-0:41:77 [0] NCCL INFO Channel 03/0 : 0[0] -> 1[1] via P2P/CUMEM
+        train-0:41:41 [0] NCCL INFO AllReduce: opCount 1f3 count 6553600 comm 0x55d0 [nranks=16]
+        [rank0]: File "/app/train.py", line 30, in step
+        """;
+
+    assertThat(
+            SignatureCatalogue.all().stream()
+                .flatMap(one -> Stream.of(one.patterns(), one.after(), one.then()))
+                .flatMap(List::stream))
+        .allSatisfy(
+            regex ->
+                assertThat(common).doesNotContainIgnoringCase(new LinePattern(regex).keyword()));
+  }
+
+  @Test
   void theIndexFindsWhatAPlainSearchFinds() {
     var random = new Random(17);
     Function<Integer, String> word =
