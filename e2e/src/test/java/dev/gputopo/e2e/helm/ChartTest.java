@@ -56,6 +56,13 @@ class ChartTest {
   }
 
   @Test
+  void theLogFormatReachesTheOperatorAndTheAgent() {
+    assertThat(Chart.template("--set=logFormat=text").succeeded().out().lines().map(String::strip))
+        .filteredOn(line -> line.startsWith("- --log-format"))
+        .containsExactly("- --log-format=text", "- --log-format=text");
+  }
+
+  @Test
   void theChartHasTheProgramsVersion() {
     String version =
         Shell.run(Map.of(), "", Shell.GPUTOPO, "--version").out().strip().replace("gputopo ", "");

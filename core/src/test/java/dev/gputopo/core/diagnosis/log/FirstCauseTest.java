@@ -63,18 +63,16 @@ class FirstCauseTest {
 
   @ParameterizedTest
   @CsvSource({
-    "Channel 00/0 : 3[3] -> 4[0] via P2P/MNNVL, imex-domain",
-    "comm 0x1 rank 3 nRanks 8 nNodes 1 localRanks 8 localRank 3 MNNVL 1, imex-domain",
-    "Channel 00/0 : 3[3] -> 4[4] via P2P/CUMEM, cuda-ipc",
-    "comm 0x1 rank 3 nRanks 8 nNodes 1 localRanks 8 localRank 3 MNNVL 0, cuda-ipc"
+    "Channel 00/0 : 3[3] -> 4[0] via P2P/MNNVL, imex-domain host a",
+    "comm 0x1 rank 3 nRanks 8 nNodes 1 localRanks 8 localRank 3 MNNVL 1, imex-domain rank 3 on a",
+    "Channel 00/0 : 3[3] -> 4[4] via P2P/CUMEM, cuda-ipc host a",
+    "comm 0x1 rank 3 nRanks 8 nNodes 1 localRanks 8 localRank 3 MNNVL 0, cuda-ipc rank 3 on a"
   })
-  void aHandleThatCannotBeImportedIsBlamedOnImexOnlyOverMultiNodeNvlink(String info, String check) {
+  void aHandleThatCannotBeImportedIsBlamedOnImexOnlyOverMultiNodeNvlink(String info, String found) {
     String failure = "transport/p2p.cc:1 NCCL WARN Cuda failure 400 'invalid resource handle'";
 
     assertThat(brief(findings("a:1:1 [3] NCCL INFO " + info + "\na:1:1 [3] " + failure)))
-        .singleElement()
-        .asString()
-        .startsWith("problem " + check + " ");
+        .containsExactly("problem " + found);
   }
 
   @Test
