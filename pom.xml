@@ -4,7 +4,7 @@
 
   <groupId>dev.gputopo</groupId>
   <artifactId>gputopo-parent</artifactId>
-  <version>0.1.0</version>
+  <version>0.3.0</version>
   <packaging>pom</packaging>
   <description>Gives each multi-GPU pod the communication settings for the node it lands on.</description>
 
@@ -29,6 +29,10 @@
     <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
+    <skipTests>false</skipTests>
+    <skipUnitTests>${skipTests}</skipUnitTests>
+    <skipControlPlaneTests>${skipTests}</skipControlPlaneTests>
+    <surefire.runOrder>alphabetical</surefire.runOrder>
     <fabric8.version>7.9.0</fabric8.version>
     <grpc.version>1.85.1</grpc.version>
     <!-- The formatter splits long strings, which StringConcatToTextBlock would then object to. -->
@@ -152,6 +156,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.6</version>
           <configuration>
+            <skipTests>${skipUnitTests}</skipTests>
             <!-- Much of the time is spent waiting for child processes. -->
             <forkCount>2</forkCount>
             <!-- A fork ends before the optimizing compiler has repaid its time. -->

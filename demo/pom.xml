@@ -5,7 +5,7 @@
   <parent>
     <groupId>dev.gputopo</groupId>
     <artifactId>gputopo-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.3.0</version>
   </parent>
   <artifactId>gputopo-demo</artifactId>
   <description>A local control plane and the demo command. The container image leaves them out.</description>

@@ -5,7 +5,7 @@
   <parent>
     <groupId>dev.gputopo</groupId>
     <artifactId>gputopo-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.3.0</version>
   </parent>
   <artifactId>gputopo-e2e</artifactId>
   <description>Tests on a real Kubernetes control plane.</description>
@@ -46,13 +46,14 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <!-- Each fork has a control plane of its own. -->
-          <runOrder>alphabetical</runOrder>
+          <skipTests>${skipTests}</skipTests>
         </configuration>
         <executions>
           <execution>
             <id>default-test</id>
             <configuration>
+              <!-- Each fork has a control plane of its own. -->
+              <skipTests>${skipControlPlaneTests}</skipTests>
               <excludedGroups>kubelet</excludedGroups>
             </configuration>
           </execution>

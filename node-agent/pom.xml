@@ -5,7 +5,7 @@
   <parent>
     <groupId>dev.gputopo</groupId>
     <artifactId>gputopo-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.3.0</version>
   </parent>
   <artifactId>gputopo-node-agent</artifactId>
   <description>Reads a machine's topology and publishes it on its Node.</description>

@@ -9,13 +9,7 @@ permissions:
 
 jobs:
   test:
-    runs-on: ubuntu-24.04
-    steps:
-      - uses: actions/checkout@v6
-      - uses: actions/setup-java@v5
-        with: {distribution: temurin, java-version: "25"}
-      - uses: mamba-org/setup-micromamba@v2
-      - run: sudo --preserve-env=JAVA_HOME,MAMBA_EXE .ci/run
+    uses: ./.github/workflows/test.yml
 
   # Each architecture links its own runtime, so neither is emulated.
   build:

@@ -43,16 +43,13 @@ class DoctorCommandTest {
     assertThat(report.at("/findings/0/next").asText()).contains("probe p2p", "pcieP2P: Reported");
   }
 
-  @Test
-  void noHealthyMachineNeedsAction() throws IOException {
-    var machines = new ArrayList<Path>();
-    for (Path directory :
-        List.of(Run.ROOT.resolve("samples"), Run.ROOT.resolveSibling("shared/captures"))) {
-      if (Files.isDirectory(directory)) {
-        try (Stream<Path> entries = Files.list(directory)) {
-          entries.filter(entry -> !entry.endsWith("README.md")).forEach(machines::add);
-        }
-      }
+    @ParameterizedTest
+  @ValueSource(strings = {"samples", "../shared/captures"})
+  void noHealthyMachineNeedsAction(String folder) throws IOException {
+    assumeThat(Run.ROOT.resolve(folder)).isDirectory();
+    List<Path> machines;
+    try (Stream<Path> entries = Files.list(Run.ROOT.resolve(folder))) {
+      machines = entries.filter(entry -> !entry.endsWith("README.md")).toList();
     }
     assertThat(machines)
         .isNotEmpty()

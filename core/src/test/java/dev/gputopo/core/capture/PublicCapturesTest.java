@@ -31,9 +31,7 @@ class PublicCapturesTest {
 
   @TestFactory
   List<DynamicTest> eachGivesItsExpectedValues() throws IOException {
-    if (!Files.isDirectory(CAPTURES)) {
-      return List.of();
-    }
+    assumeThat(CAPTURES).isDirectory();
     try (Stream<Path> machines = Files.list(CAPTURES)) {
       return machines
           .filter(Files::isDirectory)

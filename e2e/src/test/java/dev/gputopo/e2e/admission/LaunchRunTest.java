@@ -116,9 +116,7 @@ class LaunchRunTest {
 
   @TestFactory
   List<DynamicTest> eachPublicWorkloadMeetsItsExpectLine() throws IOException {
-    if (!Files.isDirectory(WORKLOADS)) {
-      return List.of();
-    }
+    assumeThat(WORKLOADS).isDirectory();
     try (Stream<Path> files = Files.list(WORKLOADS)) {
       return files
           .filter(file -> file.toString().endsWith(".yaml"))
@@ -158,7 +156,7 @@ class LaunchRunTest {
   void generatedScriptsDifferOnlyByTheFlag() throws Exception {
     var scripts = new RandomScript(new Random(1));
     int changed = 0;
-    int tries = Integer.getInteger("gputopo.scripts", 200);
+    int tries = Sizes.SCRIPTS;
     for (int i = 0; i < tries; i++) {
       boolean bash = i % 3 == 0;
       changed +=
@@ -177,7 +175,7 @@ class LaunchRunTest {
   void damagedScriptsDoNotDifferByMore() throws Exception {
     var scripts = new RandomScript(new Random(2));
     int changed = 0;
-    for (int i = 0; i < Integer.getInteger("gputopo.scripts", 200); i++) {
+    for (int i = 0; i < Sizes.SCRIPTS; i++) {
       changed +=
           judge(
                   pod("sh", "-c", scripts.damaged(i % 3 == 0), "name", "--tp", "2"),

@@ -51,4 +51,13 @@ class LauncherTest {
     assertThat(env.out()).isEqualTo("false\n");
     assertThat(env.err()).contains("Keys.java", "the build failed");
   }
+
+  @Test
+  void theCommandTheChartTheImageAndTheChangelogHaveOneVersion() {
+    String version = Shell.run(Map.of(), "", Shell.GPUTOPO, "--version").succeeded().out().strip().replace("gputopo ", "");
+
+    assertThat(Chart.read("Chart.yaml")).contains("\nversion: " + version, "\nappVersion: " + version);
+    assertThat(Shell.ROOT.resolve("k8s/gputopo.yaml")).content().contains("localhost/gputopo:" + version);
+    assertThat(Shell.ROOT.resolve("CHANGELOG.md")).content().startsWith("# Changelog\n\n## " + version + "\n");
+  }
 }

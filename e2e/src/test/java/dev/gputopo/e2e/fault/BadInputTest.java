@@ -297,7 +297,7 @@ class BadInputTest extends ClusterTest {
     byte[] manifest = pod.toString().getBytes(UTF_8);
     Parallel.run(
         2,
-        Integer.getInteger("gputopo.largePods", 160),
+        Sizes.LARGE_PODS,
         _ -> rest.send("POST", Traffic.PODS, manifest));
     assertThat(operator.process().isAlive()).as(operator::log).isTrue();
 

@@ -23,7 +23,6 @@ public record Churn(int tuned, List<String> untuned, List<String> failed) {
   public static final String NODE = "rtx4090-pair";
 
   private static final int THREADS = 2;
-  private static final Duration PAUSE = Duration.ofMillis(250);
 
   public static Churn during(Runnable action) {
     var tuned = new AtomicInteger();
@@ -61,7 +60,7 @@ public record Churn(int tuned, List<String> untuned, List<String> failed) {
                     untuned.add(Instant.now() + " " + started.profile());
                   }
                   client.resource(pod).withGracePeriod(0).delete();
-                  Thread.sleep(PAUSE);
+                  Thread.sleep(Sizes.BETWEEN_PODS);
                 } catch (RuntimeException | AssertionError | InterruptedException e) {
                   failed.add(e.toString());
                   return;
