@@ -5,8 +5,11 @@
  *
  * It reads $FAKE_MACHINE/runtime, where a GPU goes by its bus number:
  *   nccl-path LEVEL [BUS BUS]   the nearest level that allows P2P, for all pairs or one; by default none does
- *   nccl-rate p2p|shm MBPS      the rate of a group in which a pair uses that transport
- *   nccl-fault WHAT WHEN        WHAT: hang, crash, killed, corrupt, error, no-shm or old-driver
+ *   nccl-rate PATH MBPS [US]    the bandwidth and the latency of a group in which a pair uses p2p, shm or net;
+ *                               the slowest counts. With a line for nvls, NVLS carries the group unless it is off
+ *   nccl-start SECONDS          how long ncclCommInitRank takes
+ *   nccl-fault WHAT WHEN        WHAT: hang, hang-once, hang-at-start, crash, killed, corrupt, error, no-shm,
+ *                               no-multicast or old-driver
  *                               WHEN: always, shm, nvls, cumem, or a LEVEL at which a pair uses P2P
  * Each rank appends its process ID to $FAKE_MACHINE/ranks when it joins a communicator.
  */
@@ -36,7 +39,7 @@ struct shared {
 
 struct ncclComm {
   struct shared *shared;
-  unsigned barriers, mbps;
+  unsigned barriers, mbps, microseconds, start_seconds;
   int ranks, rank;
   char fault[16];
 };
@@ -105,11 +108,12 @@ static void barrier(ncclComm_t comm) {
 
 static void choose_transports(ncclComm_t comm) {
   struct shared *shared = comm->shared;
-  int p2p_levels = 0, shm = 0;
+  int p2p_levels = 0, shm = 0, net = 0, nvls = 0, nvls_on = !IS(variable("NCCL_NVLS_ENABLE", "2"), "0");
   for (int a = 0; a < comm->ranks; a++)
     for (int b = 0; b < a; b++) {
       int level = distance(shared->bus[a], shared->bus[b]);
       if (!IS(shared->host[a], shared->host[b])) {
+        net = 1;
         INFO("Channel 00/0 : 0[0] -> 1[0] [send] via NET/Socket/0");
       } else if (level <= allowed_level()) {
         p2p_levels |= 1 << level;
@@ -120,14 +124,21 @@ static void choose_transports(ncclComm_t comm) {
       }
     }
   char line[256], what[16], when[16];
-  unsigned mbps;
   FILE *machine = open_file("runtime", "r");
   while (fgets(line, sizeof line, machine)) {
-    if (sscanf(line, "nccl-rate %15s %u", when, &mbps) == 2 && (IS(when, "shm") ? shm : p2p_levels))
-      if (!comm->mbps || mbps < comm->mbps) comm->mbps = mbps;
+    unsigned mbps, microseconds = 0;
+    sscanf(line, "nccl-start %u", &comm->start_seconds);
+    if (!nvls && sscanf(line, "nccl-rate %15s %u %u", when, &mbps, &microseconds) >= 2) {
+      /* As in NCCL, the P2P variables do not stop NVLS. */
+      nvls = IS(when, "nvls") && nvls_on;
+      if (nvls) INFO("NVLS comm 0x1 headRank 0 nHeads 2");
+      int used = nvls || (IS(when, "shm") && shm) || (IS(when, "net") && net) || (IS(when, "p2p") && p2p_levels);
+      if (used && (nvls || !comm->mbps || mbps < comm->mbps)) comm->mbps = mbps;
+      if (used && (nvls || microseconds > comm->microseconds)) comm->microseconds = microseconds;
+    }
     if (sscanf(line, "nccl-fault %15s %15s", what, when) == 2 &&
         (IS(when, "always") || (IS(when, "shm") && shm) || (p2p_levels >> level_of(when, 0) & 1) ||
-         (IS(when, "nvls") && !IS(variable("NCCL_NVLS_ENABLE", "2"), "0")) ||
+         (IS(when, "nvls") && nvls_on) ||
          (IS(when, "cumem") && !IS(variable("NCCL_CUMEM_ENABLE", "1"), "0"))))
       strcpy(comm->fault, what);
   }
@@ -175,6 +186,12 @@ ncclResult_t ncclCommInitRank(ncclComm_t *out, int ranks, ncclUniqueId id, int r
       return ncclInvalidUsage;
     }
   choose_transports(comm);
+  sleep(comm->start_seconds);
+  while (IS(comm->fault, "hang-at-start")) pause();
+  if (IS(comm->fault, "no-multicast")) {
+    print("transport/nvls.cc:598 NCCL WARN", "Cuda failure 2 'out of memory'");
+    return ncclUnhandledCudaError;
+  }
   if (IS(comm->fault, "error")) {
     WARN("socketPollConnect: connect to 10.1.2.3<40000> returned Connection refused");
     return ncclSystemError;
@@ -195,6 +212,7 @@ static void fail_if_faulty(ncclComm_t comm) {
   if (comm->rank != comm->ranks - 1) return;
   if (IS(comm->fault, "hang")) WARN("the peer does not answer");
   while (IS(comm->fault, "hang")) pause();
+  if (IS(comm->fault, "hang-once") && open_file("has-hung", "wx")) pause();
   if (IS(comm->fault, "crash")) abort();
   if (IS(comm->fault, "killed")) raise(SIGKILL);
 }
@@ -215,7 +233,7 @@ ncclResult_t ncclAllReduce(const void *input, void *output, size_t count, ncclDa
   }
   /* The lowest bit of one value, on one rank, and only in a large message. */
   if (IS(comm->fault, "corrupt") && comm->rank == comm->ranks - 1 && count > 1 << 16) ((unsigned *)output)[count - 3] ^= 1;
-  if (comm->mbps) usleep(count * sizeof(float) / comm->mbps);
+  if (comm->mbps) usleep(comm->microseconds + count * sizeof(float) / comm->mbps);
   return ncclSuccess;
 }
 

@@ -30,7 +30,7 @@ struct link {
 
 struct nvmlDevice_st {
   char name[NVML_DEVICE_NAME_V2_BUFFER_SIZE], access[16], fabric[16], health[16];
-  unsigned bus, generation, width, numa, mig, clique, status, recovery_action, process, busy_percent, used_mib;
+  unsigned bus, generation, width, numa, mig, vgpu, clique, status, recovery_action, process, busy_percent, used_mib;
   unsigned char uuid[NVML_GPU_FABRIC_UUID_LEN];
   struct link links[MAX_LINKS];
   struct {
@@ -80,6 +80,8 @@ static void read_line(const char *line) {
     gpus[a].used_mib = b;
   } else if (strncmp(line, "idles-down", 10) == 0) {
     idles_down = 1;
+  } else if (sscanf(line, "vgpu %u", &a) == 1) {
+    gpus[a].vgpu = 1;
   } else if (sscanf(line, "needs-reset %u", &a) == 1) {
     gpus[a].recovery_action = NVML_GPU_RECOVERY_ACTION_GPU_RESET;
   } else if (sscanf(line, "recovery-action %u %u", &a, &b) == 2) {
@@ -231,6 +233,12 @@ nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t gpu, unsigned *current, unsigned 
   ENTER(gpu);
   *current = gpu->mig ? NVML_DEVICE_MIG_ENABLE : NVML_DEVICE_MIG_DISABLE;
   *pending = !*current;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetVirtualizationMode(nvmlDevice_t gpu, nvmlGpuVirtualizationMode_t *mode) {
+  ENTER(gpu);
+  *mode = gpu->vgpu ? NVML_GPU_VIRTUALIZATION_MODE_VGPU : NVML_GPU_VIRTUALIZATION_MODE_PASSTHROUGH;
   return NVML_SUCCESS;
 }
 

@@ -11,6 +11,7 @@ import dev.gputopo.agent.probe.IdleCheck;
 import dev.gputopo.agent.probe.ProbeScheduler;
 import dev.gputopo.agent.probe.Prober;
 import dev.gputopo.agent.probe.nccl.NcclRequest;
+import dev.gputopo.agent.probe.nccl.Timeouts;
 import dev.gputopo.agent.publish.ApiClient;
 import dev.gputopo.agent.publish.DriverUpgrade;
 import dev.gputopo.agent.publish.FeatureFile;
@@ -218,7 +219,11 @@ public final class AgentCommand implements Callable<Integer> {
         TIMEOUTS_IN_A_ROUND
             + (probe ? TIMEOUTS_IN_THE_PROBES : 0)
             + (probesNccl ? TIMEOUTS_IN_THE_PROBES : 0);
-    return interval.plus(from.machine.timeout().multipliedBy(timeouts)).plus(API_CALLS_IN_A_ROUND);
+    return interval
+        .plus(from.machine.timeout().multipliedBy(timeouts))
+        .plus(API_CALLS_IN_A_ROUND)
+        .plusSeconds(
+            probesNccl ? (long) TIMEOUTS_IN_THE_PROBES * Timeouts.DEFAULT_START_SECONDS : 0);
   }
 
   private ApiClient connect() {

@@ -1,15 +1,16 @@
 package dev.gputopo.cli.command;
 
 import dev.gputopo.agent.scan.Scan;
+import dev.gputopo.agent.source.HostRoot;
 import dev.gputopo.agent.source.NoGpuRuntimeException;
 import dev.gputopo.cli.Main;
 import dev.gputopo.cli.option.FromOption;
 import dev.gputopo.cli.option.JobOption;
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.engine.AllReduceFlag;
+import dev.gputopo.core.hardware.GpuModel;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.core.topology.Vendor;
-import dev.gputopo.core.tuning.CommandEnvironment;
 import dev.gputopo.core.tuning.Mode;
 import dev.gputopo.core.tuning.NodeShape;
 import dev.gputopo.core.tuning.ShellEnvironment;
@@ -17,9 +18,13 @@ import dev.gputopo.core.tuning.VisibleDevices;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -74,10 +79,7 @@ public final class EnvCommand implements Callable<Integer> {
     }
     used = node.map(found -> job.gpusOn(found).orElse(found.gpus().size())).orElse(used);
     NodeShape shape = node.map(NodeShape::ofAnyVendor).orElseGet(this::byDeviceFiles);
-    ShellEnvironment shell =
-        command.isEmpty()
-            ? ShellEnvironment.of(shape, used, main.environment)
-            : CommandEnvironment.of(shape, used, command, main.environment);
+    ShellEnvironment shell = ShellEnvironment.of(shape, used, command, main.environment);
     main.out.print(shell.script());
     main.err.println("gputopo: " + shell.summary());
     return 0;
@@ -103,10 +105,33 @@ public final class EnvCommand implements Callable<Integer> {
         .orElseGet(() -> VisibleDevices.namesOne(main.environment));
   }
 
-  /** A forced mode asks no driver, which may hang. The device files still tell AMD and WSL2. */
+  /**
+   * A forced mode asks no library of the driver, which may hang. Files still tell AMD, WSL2 and a
+   * vGPU.
+   */
   private NodeShape byDeviceFiles() {
-    Path dev = from.machine.root().resolve("dev");
-    boolean amd = Files.exists(dev.resolve("kfd")) && !Files.exists(dev.resolve("nvidiactl"));
-    return NodeShape.unread(amd ? Vendor.AMD : Vendor.NVIDIA, Files.exists(dev.resolve("dxg")));
+    Path root = from.machine.root();
+    boolean amd =
+        Files.exists(root.resolve("dev/kfd")) && !Files.exists(root.resolve("dev/nvidiactl"));
+    var traits = EnumSet.noneOf(NodeShape.Trait.class);
+    if (Files.exists(root.resolve("dev/dxg"))) {
+      traits.add(NodeShape.Trait.WSL2);
+    }
+    // A hung driver blocks these reads too.
+    if (CompletableFuture.supplyAsync(() -> listsVgpu(root))
+        .completeOnTimeout(true, 2, TimeUnit.SECONDS)
+        .join()) {
+      traits.add(NodeShape.Trait.MAY_BE_VGPU);
+    }
+    return NodeShape.unread(amd ? Vendor.AMD : Vendor.NVIDIA, traits);
+  }
+
+  private static boolean listsVgpu(Path root) {
+    return Stream.ofNullable(root.resolve("proc/driver/nvidia/gpus").toFile().listFiles())
+        .flatMap(Stream::of)
+        .flatMap(gpu -> HostRoot.read(gpu.toPath().resolve("information")).orElse("").lines())
+        .anyMatch(
+            line ->
+                line.startsWith("Model:") && GpuModel.isVgpu(line.substring("Model:".length())));
   }
 }

@@ -5,11 +5,13 @@ import static java.util.Objects.requireNonNull;
 import dev.gputopo.agent.probe.Prober;
 import dev.gputopo.agent.probe.child.RuntimeLibrary;
 import dev.gputopo.agent.probe.nccl.NcclRequest;
+import dev.gputopo.agent.probe.nccl.Timeouts;
 import dev.gputopo.agent.scan.LocalTopologySource;
 import dev.gputopo.agent.source.ProbeStore;
 import dev.gputopo.cli.ExceptionHandler;
 import dev.gputopo.cli.Main;
 import dev.gputopo.cli.option.IdleOptions;
+import dev.gputopo.cli.option.Inputs;
 import dev.gputopo.cli.option.MachineOptions;
 import dev.gputopo.cli.option.NcclOptions;
 import dev.gputopo.cli.option.OutputOption;
@@ -78,6 +80,12 @@ public final class ProbeCommand implements Callable<Integer> {
       paramLabel = "N",
       description = "For nccl on one GPU: run this many ranks on it, joined by sockets.")
   int ranks = 1;
+
+  @Option(
+      names = "--start-timeout",
+      paramLabel = "SECONDS",
+      description = "For nccl: how long NCCL's start may take. Default: ${DEFAULT-VALUE}.")
+  int startTimeoutSeconds = Timeouts.DEFAULT_START_SECONDS;
 
   @Option(names = "--nccl-log", description = "For nccl: print NCCL's own log to stderr.")
   boolean ncclLog;
@@ -163,7 +171,11 @@ public final class ProbeCommand implements Callable<Integer> {
     Prober.NcclOutcome outcome =
         prober.runNccl(
             NcclRequest.of(
-                NcclOptions.library(library), devices, ranks, ncclLog ? this::printError : _ -> {}),
+                NcclOptions.library(library),
+                devices,
+                ranks,
+                Inputs.seconds("--start-timeout", startTimeoutSeconds, 1, 3600),
+                ncclLog ? this::printError : _ -> {}),
             (topology, trial) -> progress(trial.describe(topology)));
     NodeTopology topology = outcome.scan().capture().topology();
     NcclReport report = NcclReport.of(topology, outcome.run());

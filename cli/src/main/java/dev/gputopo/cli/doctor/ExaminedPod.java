@@ -74,7 +74,7 @@ record ExaminedPod(
     int tensorParallel =
         info.model().stream()
             .flatMap(model -> model.containers().stream())
-            .mapToInt(container -> container.launch().tensorParallel())
+            .mapToInt(container -> container.launch().parallelism().tensor())
             .max()
             .orElse(0);
     return tensorParallel > 0 ? Math.min(tensorParallel, gpus()) : gpus();
@@ -92,7 +92,7 @@ record ExaminedPod(
     return !group.isEmpty()
         || info.model().stream()
             .flatMap(model -> model.containers().stream())
-            .anyMatch(container -> container.launch().nodes() > 1);
+            .anyMatch(container -> container.launch().parallelism().nodes() > 1);
   }
 
   Optional<NodeTopology> topology() {

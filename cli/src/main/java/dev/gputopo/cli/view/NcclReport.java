@@ -32,6 +32,7 @@ public record NcclReport(
    *
    * @param gbytes the bus bandwidth of the large message, in GB/s
    * @param microseconds the time of the small one
+   * @param mediumMicroseconds the time of the medium one
    */
   @JsonInclude(JsonInclude.Include.NON_EMPTY)
   public record Test(
@@ -42,7 +43,8 @@ public record NcclReport(
       String reason,
       String transport,
       @Nullable Double gbytes,
-      @Nullable Double microseconds) {}
+      @Nullable Double microseconds,
+      @Nullable Double mediumMicroseconds) {}
 
   public static NcclReport of(NodeTopology machine, NcclRun run) {
     AllReduce choice =
@@ -67,7 +69,8 @@ public record NcclReport(
         trial.why(),
         trial.transport(),
         verified && trial.busIds().size() > 1 ? trial.gbytes() : null,
-        verified ? Math.round(trial.smallNanos() / 100.0) / 10.0 : null);
+        verified ? Math.round(trial.smallNanos() / 100.0) / 10.0 : null,
+        verified ? Math.round(trial.mediumNanos() / 100.0) / 10.0 : null);
   }
 
   private static List<String> notChecked(

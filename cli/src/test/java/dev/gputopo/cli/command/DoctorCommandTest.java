@@ -10,7 +10,6 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -18,6 +17,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class DoctorCommandTest {
   /** The public captures with missing links, and the damaged one. */
@@ -43,7 +43,7 @@ class DoctorCommandTest {
     assertThat(report.at("/findings/0/next").asText()).contains("probe p2p", "pcieP2P: Reported");
   }
 
-    @ParameterizedTest
+  @ParameterizedTest
   @ValueSource(strings = {"samples", "../shared/captures"})
   void noHealthyMachineNeedsAction(String folder) throws IOException {
     assumeThat(Run.ROOT.resolve(folder)).isDirectory();

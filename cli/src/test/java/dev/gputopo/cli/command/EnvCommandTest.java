@@ -3,7 +3,12 @@ package dev.gputopo.cli.command;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.gputopo.agent.fake.FakeHost;
+import dev.gputopo.agent.fake.FakeMachine;
+import dev.gputopo.cli.HostRun;
 import dev.gputopo.cli.Run;
+import dev.gputopo.core.topology.Gpu;
+import dev.gputopo.core.topology.TopologyAnnotation;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -229,5 +234,34 @@ class EnvCommandTest {
     assertThat(new String(shell.start().getInputStream().readAllBytes(), UTF_8))
         .isEqualTo(
             "serve|a model|--kv-transfer-config|{}|--disable-custom-all-reduce|" + PLAIN + "|0|");
+  }
+
+  @Test
+  void aVgpuGetsNoExpandableSegmentsByItsModelItsModeOrItsProcFile(@TempDir Path directory)
+      throws Exception {
+    var byMode =
+        new FakeHost(directory.resolve("mode"))
+            .nvml(FakeMachine.cards(2, "NVIDIA L40S").with("vgpu 0").with("vgpu 1"));
+    var byModel =
+        new FakeHost(directory.resolve("model")).nvml(FakeMachine.cards(2, "NVIDIA L40S-48C"));
+    var forced = new FakeHost(directory.resolve("forced"));
+    forced.sysfs.write(
+        "proc/driver/nvidia/gpus/0000:00:04.0/information", "Model: \t\t NVIDIA L40S-48C\nIRQ: 40");
+    forced.environment.put("NVLINK_MODE", "force_off");
+
+    for (FakeHost host : List.of(byMode, byModel, forced)) {
+      assertThat(afterEval(HostRun.run(host, "env"), Map.of()))
+          .isEqualTo("0|1|unset|" + PLAIN + "|");
+    }
+    assertThat(TopologyAnnotation.read(TopologyAnnotation.write(byMode.scan().topology())).gpus())
+        .allMatch(Gpu::vgpu);
+  }
+
+  @Test
+  void forceOffSaysThatNvlsStaysOnWhereThereIsAnNvSwitch() {
+    assertThat(env("hgx-h100", Map.of("NVLINK_MODE", "force_off")).err())
+        .contains("NVLS stays on", "NCCL_NVLS_ENABLE=0");
+    assertThat(env("rtx3090-bridged", Map.of("NVLINK_MODE", "force_off")).err())
+        .doesNotContain("NVLS");
   }
 }

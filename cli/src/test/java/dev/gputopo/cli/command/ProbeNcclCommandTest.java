@@ -34,7 +34,7 @@ class ProbeNcclCommandTest {
 
   @Test
   void theWinnerReachesInspectAndACaptureAndLapsesWithTheLibrary() throws IOException {
-    host.nvml(cards(2)).runtime(FakeLibrary.CUDA, 2, "nccl-path PXB", "nccl-fault error shm");
+    host.nvml(cards(2)).runtime(FakeLibrary.CUDA, 2, "nccl-path PXB", "nccl-fault crash shm");
     Path library =
         Files.createDirectories(directory.resolve("alice's venv")).resolve("libnccl.so.2");
     Files.copy(FakeLibrary.NCCL.directory().resolve("libnccl.so.2"), library);
@@ -43,10 +43,10 @@ class ProbeNcclCommandTest {
 
     assertThat(probe.code()).as(probe.err()).isOne();
     assertThat(probe.err())
-        .contains("nccl GPU0,1 with NCCL_P2P_DISABLE=1: broken (connecting the ranks failed")
+        .contains("nccl GPU0,1 with NCCL_P2P_DISABLE=1: broken (the small all-reduce crashed")
         .containsPattern("with NCCL's defaults: verified \\([\\d.]+ GB/s via P2P/CUMEM\\)");
     assertThat(probe.out())
-        .containsPattern("NCCL_P2P_LEVEL=PXB +0,1 +P2P/CUMEM +[\\d.]+ +[\\d.]+ +verified")
+        .containsPattern("NCCL_P2P_LEVEL=PXB +0,1 +P2P/CUMEM +[\\d.]+ +[\\d.]+ +[\\d.]+ +verified")
         .containsPattern("over all GPUs: .*, where the table gives NCCL_P2P_DISABLE=1")
         .endsWith("Result: broken\n");
     JsonNode report = HostRun.inspect(host);

@@ -4,6 +4,7 @@ import dev.gputopo.core.engine.AllReduceFlag;
 import dev.gputopo.core.engine.ContainerSpec;
 import dev.gputopo.core.engine.Engines;
 import dev.gputopo.core.engine.Launch;
+import dev.gputopo.core.engine.Parallelism;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.core.topology.P2pState;
 import dev.gputopo.core.tuning.AllocatorConf;
@@ -132,7 +133,8 @@ public final class SettingChecks {
               .orElseGet(() -> container.injected().containsValue(AllReduceFlag.OPTION));
       // Across nodes, SGLang needs the two together.
       if (!turnedOff
-          && !(server.engine().equals(Engines.SGLANG) && server.options().maySpanNodes())) {
+          && !(server.engine().equals(Engines.SGLANG)
+              && Parallelism.of(server.options()).nodes() != 1)) {
         found.add(Diagnosis.problem("expandable-segments", cause + ", and that is on", next));
       }
     } else if (expandable

@@ -7,6 +7,14 @@ import java.util.Optional;
  * Python program, which only the annotation tells. Its subclasses are the known hosts.
  */
 class EmbeddedVllm implements EngineSpec {
+  private static final OwnAllReduce FUSED =
+      new OwnAllReduce(
+          Vllm.FUSED.name(),
+          Vllm.FUSED.turnedOff(),
+          "set pass_config.fuse_allreduce_rms to false in its compilation_config, and then list"
+              + " GPUTOPO_ENGINE_FLAG in gputopo.dev/leave-alone",
+          true);
+
   @Override
   public String id() {
     return "vllm-embedded";
@@ -25,5 +33,10 @@ class EmbeddedVllm implements EngineSpec {
   @Override
   public final boolean readsVllmVariables() {
     return true;
+  }
+
+  @Override
+  public final Optional<OwnAllReduce> ownAllReduce() {
+    return Optional.of(FUSED);
   }
 }

@@ -3,8 +3,10 @@ package dev.gputopo.core.engine;
 import dev.gputopo.core.WorkBudget;
 import dev.gputopo.core.shell.MappedText;
 import java.util.ArrayList;
+import java.util.IntSummaryStatistics;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -21,13 +23,10 @@ public record EngineOptions(List<Given> given, Optional<String> obstacle) {
       Pattern.compile(
           "--(?:enable-|disable-|no-|skip-|trust-remote-code|enforce-eager|headless).*");
 
-  private static final List<String> TENSOR_PARALLEL =
-      List.of("--tensor-parallel-size", "--tp-size", "-tp");
-
   /** Options with one plain value, which can be repeated to no effect; with their aliases. */
   private static final List<List<String>> REPEATABLE =
       List.of(
-          TENSOR_PARALLEL,
+          Parallelism.TENSOR,
           List.of("--dtype"),
           List.of("--port"),
           List.of("--host"),
@@ -42,10 +41,6 @@ public record EngineOptions(List<Given> given, Optional<String> obstacle) {
           "--kv-offloading-backend",
           "--disaggregation-mode",
           "--enable-lmcache");
-
-  /** Sleep mode and the memory saver. A config file could hold these or a KV connector. */
-  private static final List<String> OWN_MEMORY_POOL =
-      List.of("--enable-sleep-mode", "--enable-memory-saver", "--config");
 
   /** One option as the user gave it; the value is empty where none follows. */
   public record Given(String name, String value) {
@@ -131,10 +126,6 @@ public record EngineOptions(List<Given> given, Optional<String> obstacle) {
         .findFirst();
   }
 
-  public boolean toleratesExpandableSegments() {
-    return kvTransferOption().isEmpty() && last(OWN_MEMORY_POOL).isEmpty();
-  }
-
   /** The full name of an option that turns on a KV connector or disaggregation. */
   public Optional<String> kvTransferOption() {
     return KV_TRANSFER.stream().filter(option -> valueOf(option).isPresent()).findFirst();
@@ -145,16 +136,16 @@ public record EngineOptions(List<Given> given, Optional<String> obstacle) {
     return KV_TRANSFER.stream().filter(commandLine.replace('_', '-')::contains).findFirst();
   }
 
-  /** The largest size given, as a script may start several servers. 0 where one is not known. */
-  public int tensorParallelSize() {
-    List<String> sizes =
+  /** The largest size given, as a script may start several servers. It is 0 if one is no number. */
+  OptionalInt largest(List<String> spellings) {
+    IntSummaryStatistics sizes =
         given.stream()
-            .filter(option -> TENSOR_PARALLEL.stream().anyMatch(option::mayMean))
-            .map(Given::value)
-            .toList();
-    return sizes.stream().allMatch(size -> size.matches("\\d{1,4}"))
-        ? sizes.stream().mapToInt(Integer::parseInt).max().orElse(0)
-        : 0;
+            .filter(option -> spellings.stream().anyMatch(option::mayMean))
+            .mapToInt(option -> Parallelism.count(option.value()))
+            .summaryStatistics();
+    return sizes.getCount() == 0
+        ? OptionalInt.empty()
+        : OptionalInt.of(sizes.getMin() == 0 ? 0 : sizes.getMax());
   }
 
   /** The last value of the option, which is empty text for a switch. */
@@ -170,12 +161,7 @@ public record EngineOptions(List<Given> given, Optional<String> obstacle) {
     return last(List.of("--config")).isPresent();
   }
 
-  public boolean maySpanNodes() {
-    return given.stream()
-        .anyMatch(option -> option.mayMean("--nnodes") && !option.value().equals("1"));
-  }
-
-  private Optional<Given> last(List<String> spellings) {
+  Optional<Given> last(List<String> spellings) {
     return given.reversed().stream()
         .filter(option -> spellings.stream().anyMatch(option::mayMean))
         .findFirst();

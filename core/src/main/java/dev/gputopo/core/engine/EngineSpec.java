@@ -65,9 +65,24 @@ public interface EngineSpec {
     return false;
   }
 
-  /** Whether expandable segments are safe for it once custom all-reduce is off. */
-  default boolean toleratesExpandableSegments() {
+  /** Whether expandable segments are safe beside these options, once custom all-reduce is off. */
+  default boolean toleratesExpandableSegments(EngineOptions options) {
     return false;
+  }
+
+  /** Its all-reduce that uses P2P whatever the flag and NCCL's variables say, if it has one. */
+  default Optional<OwnAllReduce> ownAllReduce() {
+    return Optional.empty();
+  }
+
+  /** For an engine that has no flag: whether this command line starts it. */
+  default boolean isStartedBy(String commandLine) {
+    return false;
+  }
+
+  /** Whether the annotation may name it, and so ask for the flag. */
+  default boolean hasFlag() {
+    return true;
   }
 
   /** Whether its all-reduce across nodes needs the allocator and the flag as its user set them. */

@@ -15,7 +15,14 @@ public final class Engines {
   public static final EngineSpec SGLANG = new Sglang();
 
   public static final List<EngineSpec> ALL =
-      List.of(VLLM, SGLANG, new RayServe(), new KserveHuggingFace(), new Nim(), new EmbeddedVllm());
+      List.of(
+          VLLM,
+          SGLANG,
+          new RayServe(),
+          new KserveHuggingFace(),
+          new Nim(),
+          new EmbeddedVllm(),
+          new TensorRtLlm());
 
   private static final Pattern PROGRAM =
       Pattern.compile(
@@ -35,7 +42,7 @@ public final class Engines {
   private Engines() {}
 
   public static Optional<EngineSpec> byId(String id) {
-    return ALL.stream().filter(engine -> engine.id().equals(id)).findAny();
+    return ALL.stream().filter(engine -> engine.id().equals(id) && engine.hasFlag()).findAny();
   }
 
   /** The first engine whose program a text names, such as an image's name or a script. */

@@ -1,6 +1,5 @@
 package dev.gputopo.core.engine;
 
-import java.util.Optional;
 import java.util.regex.Pattern;
 
 /** Finds programs other than engines in a command line. A script's comments are removed first. */
@@ -10,7 +9,6 @@ final class KnownPrograms {
   private static final Pattern TRAINING =
       Pattern.compile(
           "\\b(?:torchrun|deepspeed|accelerate launch|torch\\.distributed\\.(?:run|launch))\\b");
-  private static final Pattern NODES = Pattern.compile("--nnodes[= ]\\h*+[\"']?+([^\\s\"';]*+)");
 
   private KnownPrograms() {}
 
@@ -25,10 +23,5 @@ final class KnownPrograms {
   /** An MPI worker only runs sshd, and {@code mpirun} starts its ranks through that. */
   static boolean waitsForSsh(String commandLine) {
     return SSHD.matcher(commandLine).find() && !startsTraining(commandLine);
-  }
-
-  /** The last value of {@code --nnodes}, which engines and torchrun both take. */
-  static Optional<String> nodes(String commandLine) {
-    return NODES.matcher(commandLine).results().map(match -> match.group(1)).reduce((_, b) -> b);
   }
 }

@@ -6,11 +6,12 @@ import java.util.Optional;
  * What the tuning rules need to know of a container's command. It is small, whatever the size of
  * the command, so the operator can keep it for every pod.
  *
- * @param engine the engine that runs, or under {@code UNSURE} the one that probably does
+ * @param engine the engine that runs. Under {@code UNSURE} it probably does, and under {@code
+ *     OTHER} it is one that has no flag
  * @param recognised whether an engine certainly runs
  * @param flag how the all-reduce flag can reach the engine
- * @param tensorParallel the tensor-parallel size; 0 where the command does not show it
- * @param nodes the value of {@code --nnodes}; 1 without it, and 0 where it is no literal number
+ * @param ownAllReduce the engine's all-reduce that the flag does not stop, unless the command turns
+ *     it off
  * @param unseenSettings whether a config file or a launcher may hold more options
  * @param kvTransferOption the option that turns on a KV connector or disaggregation, or empty
  * @param toleratesExpandableSegments whether they are safe once custom all-reduce is off
@@ -22,8 +23,8 @@ public record LaunchSummary(
     Optional<EngineSpec> engine,
     boolean recognised,
     FlagRoute flag,
-    int tensorParallel,
-    int nodes,
+    Parallelism parallelism,
+    Optional<OwnAllReduce> ownAllReduce,
     boolean unseenSettings,
     String kvTransferOption,
     boolean toleratesExpandableSegments,
@@ -70,16 +71,17 @@ public record LaunchSummary(
           Optional.of(engine),
           true,
           new FlagRoute(options.usersFlag(), false, options.standIn(), script, "", ""),
-          options.tensorParallelSize(),
-          nodes(options.valueOf("--nnodes")),
+          Parallelism.of(options),
+          ownAllReduce(Optional.of(engine), container),
           options.hasUnseenSettings(),
           options.kvTransferOption().orElse(""),
-          engine.toleratesExpandableSegments() && options.toleratesExpandableSegments(),
+          engine.toleratesExpandableSegments(options),
           KnownPrograms.startsRay(line),
           false);
     }
     Kind kind = Kind.OTHER;
-    Optional<EngineSpec> engine = Optional.empty();
+    Optional<EngineSpec> engine =
+        Engines.ALL.stream().filter(one -> one.isStartedBy(line)).findFirst();
     var gap = new Launch.Unsure("", "");
     if (launch instanceof Launch.Embedded(var host)) {
       kind = Kind.EMBEDDED;
@@ -106,8 +108,8 @@ public record LaunchSummary(
         engine,
         recognised,
         FlagRoute.indirect(AllReduceFlag.isHandledIn(line), gap),
-        0,
-        nodes(KnownPrograms.nodes(line)),
+        Parallelism.in(line),
+        ownAllReduce(engine.filter(found -> recognised || !found.hasFlag()), container),
         true,
         kind == Kind.OTHER ? "" : EngineOptions.kvTransferOptionIn(line).orElse(""),
         false,
@@ -126,8 +128,8 @@ public record LaunchSummary(
             FlagRoute.indirect(
                 handlesFlag || flag.handled(),
                 new Launch.Unsure("a mounted script starts " + started.displayName())),
-            0,
-            nodes,
+            parallelism,
+            started.ownAllReduce(),
             true,
             kvTransferOption,
             false,
@@ -137,14 +139,17 @@ public record LaunchSummary(
 
   /** Whether an engine's options say that it runs on several nodes. */
   public boolean engineSpansNodes() {
-    return kind != Kind.OTHER && nodes != 1;
+    return kind != Kind.OTHER && parallelism.nodes() != 1;
   }
 
   public boolean readsVllmVariables() {
     return engine.filter(EngineSpec::readsVllmVariables).isPresent();
   }
 
-  private static int nodes(Optional<String> value) {
-    return value.map(text -> text.matches("\\d{1,6}") ? Integer.parseInt(text) : 0).orElse(1);
+  private static Optional<OwnAllReduce> ownAllReduce(
+      Optional<EngineSpec> engine, ContainerSpec container) {
+    return engine
+        .flatMap(EngineSpec::ownAllReduce)
+        .filter(own -> !own.turnedOff().matcher(container.commandLine()).find());
   }
 }

@@ -104,7 +104,10 @@ final class ScriptAnalyser {
     if (engines.size() > 1) {
       return Optional.of(new Launch.Unsure("its script starts both vLLM and SGLang"));
     }
-    if (hasUnknownArguments && elsewhere.stream().anyMatch(text -> text.contains("--nnodes"))) {
+    if (hasUnknownArguments
+        && elsewhere.stream()
+            .anyMatch(
+                text -> text.contains("--nnodes") || Parallelism.in(" " + text).nodes() != 1)) {
       all = all.withSeveralNodes();
     }
     return Optional.of(

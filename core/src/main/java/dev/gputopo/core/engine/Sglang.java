@@ -25,6 +25,14 @@ record Sglang() implements EngineSpec {
           "sglang.launch_server", EngineCommand.Kind.MODULE,
           "dynamo.sglang", EngineCommand.Kind.DYNAMO);
 
+  private static final String FUSION_OFF = "--enforce-disable-flashinfer-allreduce-fusion";
+  private static final OwnAllReduce FUSED =
+      new OwnAllReduce(
+          "SGLang's fused all-reduce, which it turns on for some models,",
+          Pattern.compile(FUSION_OFF),
+          "if its release has that option, add " + FUSION_OFF,
+          true);
+
   @Override
   public String id() {
     return "sglang";
@@ -81,5 +89,10 @@ record Sglang() implements EngineSpec {
   @Override
   public boolean managesAllReduceAcrossNodes() {
     return true;
+  }
+
+  @Override
+  public Optional<OwnAllReduce> ownAllReduce() {
+    return Optional.of(FUSED);
   }
 }

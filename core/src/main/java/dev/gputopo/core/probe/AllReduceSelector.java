@@ -10,7 +10,6 @@ import dev.gputopo.core.tuning.Mode;
 import dev.gputopo.core.tuning.ModeChoice;
 import dev.gputopo.core.tuning.NodeShape;
 import dev.gputopo.core.tuning.P2pTrust;
-import dev.gputopo.core.tuning.Tuning;
 import dev.gputopo.core.tuning.TuningRules;
 import java.util.Collections;
 import java.util.Comparator;
@@ -23,7 +22,10 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Picks the fastest setting that gave right values. Within the noise, the table's stays. */
+/**
+ * Picks the fastest setting that gave right values. The table's stays unless another is faster with
+ * the large message, and slower at no size: an engine's decoding sends small ones.
+ */
 public final class AllReduceSelector {
   /** A rate must be this many times another to count as faster. */
   static final double NOISE = 1.1;
@@ -32,13 +34,14 @@ public final class AllReduceSelector {
   private static final ModeChoice AUTO = new ModeChoice(Mode.AUTO, "");
 
   private final List<NcclTrial> trials;
+  private final NcclPlan plan;
 
   /** The settings that passed on every group, safest first, with their trial on each. */
   private final Map<NcclSetting, Map<List<String>, NcclTrial>> passed = new LinkedHashMap<>();
 
   private AllReduceSelector(NodeTopology node, List<NcclTrial> trials, int groups) {
     this.trials = trials;
-    var plan = new NcclPlan(node, node.gpus().stream().map(Gpu::index).toList());
+    plan = new NcclPlan(node, node.gpus().stream().map(Gpu::index).toList());
     trials.stream()
         .filter(trial -> trial.verdict() == Verdict.VERIFIED)
         // The P2P probe may have found a fault since.
@@ -89,11 +92,11 @@ public final class AllReduceSelector {
     NodeShape shape = NodeShape.ofAnyVendor(node);
     return Optional.of(
         new AllReduce(
-            selector.choose(List.of(all.get()), p2pOf(TABLE.decide(shape, visible.size(), AUTO))),
+            selector.choose(List.of(all.get()), TABLE.decide(shape, visible.size(), AUTO).p2p()),
             selector.choose(mesh, P2p.NVL),
             selector.choose(
                 smaller.stream().filter(group -> group.size() == 2).toList(),
-                p2pOf(TABLE.decide(shape, 2, AUTO))),
+                TABLE.decide(shape, 2, AUTO).p2p()),
             ruledOut));
   }
 
@@ -103,9 +106,19 @@ public final class AllReduceSelector {
       return null;
     }
     P2p tried = triedFor(tableP2p);
-    NcclSetting baseline = NcclSetting.of(tried);
+    // Where the table's level passed only without NVLS or cuMem, that is the setting to beat.
+    NcclSetting baseline =
+        passed.keySet().stream()
+            .filter(setting -> setting.p2p() == tried)
+            .findFirst()
+            .orElse(NcclSetting.of(tried));
+    boolean nvlinkWorks =
+        plan.hasLinks()
+            && tried != P2p.OFF
+            && passed.keySet().stream().anyMatch(setting -> setting.p2p() != P2p.OFF);
     List<NcclSetting> contenders =
         passed.keySet().stream()
+            .filter(setting -> setting.p2p() != P2p.OFF || !nvlinkWorks)
             .filter(setting -> setting.equals(baseline) || mayReplace(baseline, setting, groups))
             .toList();
     double best = Collections.max(contenders.stream().map(one -> meanRate(one, groups)).toList());
@@ -125,7 +138,9 @@ public final class AllReduceSelector {
         NcclSetting.of(tableP2p),
         shown.gbytes(),
         bestRate(shown, true),
-        bestRate(shown, false));
+        bestRate(shown, false),
+        !winner.equals(baseline)
+            || passed.keySet().stream().noneMatch(other -> losesAnywhere(winner, other, groups)));
   }
 
   /** The candidate that allows the same pairs as the table's setting. */
@@ -150,8 +165,12 @@ public final class AllReduceSelector {
     boolean differs =
         groups.stream()
             .anyMatch(group -> trial(other, group).usedP2p() || trial(baseline, group).usedP2p());
-    return differs
-        && groups.stream().allMatch(group -> rate(other, group) * NOISE >= rate(baseline, group));
+    return differs && !losesAnywhere(other, baseline, groups);
+  }
+
+  private boolean losesAnywhere(NcclSetting setting, NcclSetting other, List<List<String>> groups) {
+    return groups.stream()
+        .anyMatch(group -> trial(setting, group).losesTo(trial(other, group), NOISE));
   }
 
   /** Where the winner gains most over the table's setting; otherwise the slowest group. */
@@ -186,13 +205,5 @@ public final class AllReduceSelector {
 
   private NcclTrial trial(NcclSetting setting, List<String> group) {
     return Objects.requireNonNull(passed.getOrDefault(setting, Map.of()).get(group));
-  }
-
-  private static P2p p2pOf(Tuning table) {
-    return switch (table.p2pLevel()) {
-      case "" -> table.p2pDisabled() ? P2p.OFF : P2p.DEFAULT;
-      case "XGMI" -> P2p.NVL;
-      default -> P2p.valueOf(table.p2pLevel());
-    };
   }
 }

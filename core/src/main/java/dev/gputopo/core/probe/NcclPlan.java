@@ -1,6 +1,7 @@
 package dev.gputopo.core.probe;
 
 import dev.gputopo.core.topology.LinkGraph;
+import dev.gputopo.core.topology.NcclSetting;
 import dev.gputopo.core.topology.NcclSetting.P2p;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.core.topology.P2pStatus;
@@ -39,6 +40,29 @@ public record NcclPlan(NodeTopology node, List<Integer> gpus) {
             levels.stream().filter(level -> level.compareTo(P2p.PXB) > 0))
         .flatMap(part -> part)
         .toList();
+  }
+
+  /**
+   * Returns the candidate for a level. NCCL keeps NVLS on when P2P is off, so that candidate turns
+   * it off too.
+   */
+  public NcclSetting candidate(P2p p2p, NcclSetting workaround) {
+    return new NcclSetting(
+        p2p, workaround.nvlsOff() || (p2p == P2p.OFF && mayHaveNvls()), workaround.cuMemOff());
+  }
+
+  /** Returns the candidate that asks the least of the node. RCCL leaves cuMem off by itself. */
+  public NcclSetting safest() {
+    return new NcclSetting(candidates().getFirst(), mayHaveNvls(), node.vendor() == Vendor.NVIDIA);
+  }
+
+  /** NVLS needs NVLink, and RCCL has none. */
+  public boolean mayHaveNvls(List<Integer> group) {
+    return node.vendor() == Vendor.NVIDIA && pairs(group).anyMatch(this::hasLink);
+  }
+
+  boolean mayHaveNvls() {
+    return mayHaveNvls(gpus);
   }
 
   /** One pair of each kind, the largest mesh, and then all GPUs. On a full mesh, only the last. */

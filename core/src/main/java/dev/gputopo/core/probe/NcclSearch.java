@@ -29,6 +29,9 @@ public final class NcclSearch {
     Outcome run(NcclSetting setting) throws InterruptedException;
 
     void skip(NcclSetting setting, String why);
+
+    /** Whether NCCL has connected its ranks under any setting so far. */
+    boolean hasStarted();
   }
 
   private final NcclPlan plan;
@@ -45,15 +48,26 @@ public final class NcclSearch {
     new NcclSearch(plan, runner).run();
   }
 
+  private static final NcclSetting NO_WORKAROUND = NcclSetting.of(P2p.DEFAULT);
+
   private void run() throws InterruptedException {
-    tryLevels(NcclSetting.of(P2p.DEFAULT));
-    if (outcomes.get(NcclSetting.of(P2p.DEFAULT)) == Outcome.PASSED) {
+    NcclSetting first = plan.candidate(plan.candidates().getFirst(), NO_WORKAROUND);
+    // A start that fails whatever the setting says nothing about P2P, and each may take minutes.
+    if (!attempt(first) && !runner.hasStarted() && !first.equals(plan.safest())) {
+      attempt(plan.safest());
+    }
+    if (!runner.hasStarted()) {
+      return;
+    }
+    tryLevels(NO_WORKAROUND);
+    if (outcomes.get(NO_WORKAROUND) == Outcome.PASSED) {
       return;
     }
     // With P2P off as well, a workaround can show on a node whose P2P has a fault of its own.
     for (P2p p2p : List.of(P2p.DEFAULT, P2p.OFF)) {
       for (NcclSetting workaround : workarounds(p2p)) {
-        if (failed(NcclSetting.of(p2p)) && attempt(workaround)) {
+        if (failed(plan.candidate(p2p, NO_WORKAROUND))
+            && attempt(plan.candidate(p2p, workaround))) {
           tryLevels(workaround);
           return;
         }
@@ -65,8 +79,9 @@ public final class NcclSearch {
   private void tryLevels(NcclSetting base) throws InterruptedException {
     Optional<NcclSetting> failedLevel = Optional.empty();
     for (P2p p2p : plan.candidates()) {
-      var setting = new NcclSetting(p2p, base.nvlsOff(), base.cuMemOff());
-      if (outcomes.containsKey(setting) || outcomes.get(NcclSetting.of(p2p)) == Outcome.PASSED) {
+      NcclSetting setting = plan.candidate(p2p, base);
+      if (outcomes.containsKey(setting)
+          || outcomes.get(plan.candidate(p2p, NO_WORKAROUND)) == Outcome.PASSED) {
         continue;
       }
       Optional<PairTable.Pair> broken = plan.brokenPair(p2p);
@@ -86,12 +101,11 @@ public final class NcclSearch {
     }
   }
 
-  /** NVLS needs NVLink. RCCL has no NVLS, and leaves cuMem off. */
   private List<NcclSetting> workarounds(P2p p2p) {
     var workarounds = new ArrayList<NcclSetting>();
     if (plan.node().vendor() == Vendor.NVIDIA) {
       workarounds.add(new NcclSetting(p2p, false, true));
-      if (plan.hasLinks()) {
+      if (plan.mayHaveNvls()) {
         workarounds.addFirst(new NcclSetting(p2p, true, false));
         workarounds.add(new NcclSetting(p2p, true, true));
       }
@@ -100,6 +114,9 @@ public final class NcclSearch {
   }
 
   private boolean attempt(NcclSetting setting) throws InterruptedException {
+    if (outcomes.containsKey(setting)) {
+      return outcomes.get(setting) == Outcome.PASSED;
+    }
     if (hangs >= MAX_HANGS || isAborted()) {
       skip(setting, MAX_HANGS + " settings before it hung");
       return false;

@@ -14,6 +14,7 @@ import java.util.List;
  * @param busIds the GPU of each rank
  * @param transport what NCCL's log says that it connected the ranks with, such as "P2P/CUMEM"
  * @param smallNanos the time of one small all-reduce; 0 unless verified
+ * @param mediumNanos the same for the medium one; also 0 in findings of 0.2.0
  * @param largeMbps the bus bandwidth of the large one in MB/s; 0 unless verified
  */
 public record NcclTrial(
@@ -23,13 +24,15 @@ public record NcclTrial(
     String why,
     String transport,
     long smallNanos,
+    long mediumNanos,
     long largeMbps) {
   public static final int SMALL_BYTES = 8 << 10;
+  public static final int MEDIUM_BYTES = 1 << 20;
   public static final int LARGE_BYTES = Finding.TRANSFER_BYTES;
 
   public static NcclTrial unmeasured(
       NcclSetting setting, List<String> busIds, Verdict verdict, String why) {
-    return new NcclTrial(setting, busIds, verdict, why, "", 0, 0);
+    return new NcclTrial(setting, busIds, verdict, why, "", 0, 0, 0);
   }
 
   /**
@@ -51,7 +54,18 @@ public record NcclTrial(
   }
 
   public NcclTrial under(NcclSetting equivalent) {
-    return new NcclTrial(equivalent, busIds, verdict, why, transport, smallNanos, largeMbps);
+    return new NcclTrial(
+        equivalent, busIds, verdict, why, transport, smallNanos, mediumNanos, largeMbps);
+  }
+
+  /**
+   * Whether it is slower than the other by more than this factor, at a size that both have
+   * measured.
+   */
+  boolean losesTo(NcclTrial other, double noise) {
+    return largeMbps * noise < other.largeMbps
+        || (other.smallNanos > 0 && smallNanos > other.smallNanos * noise)
+        || (other.mediumNanos > 0 && mediumNanos > other.mediumNanos * noise);
   }
 
   public List<Integer> indices(NodeTopology machine) {

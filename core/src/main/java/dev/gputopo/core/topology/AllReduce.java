@@ -1,5 +1,6 @@
 package dev.gputopo.core.topology;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.util.List;
@@ -33,13 +34,16 @@ public record AllReduce(
    * @param gbytes the winner's rate
    * @param withP2p the best rate with P2P; null when no such candidate worked
    * @param withoutP2p the rate with P2P off; null when that did not work
+   * @param winsAtEverySize whether the winner was as fast as the P2P that it replaces at every size
+   *     of message. It is false in an annotation of 0.2.0, which compared only the largest
    */
   public record Result(
       NcclSetting winner,
       NcclSetting table,
       double gbytes,
       @Nullable Double withP2p,
-      @Nullable Double withoutP2p) {
+      @Nullable Double withoutP2p,
+      @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean winsAtEverySize) {
     public Result {
       Validation.present(winner, "an all-reduce's winner");
       Validation.present(table, "an all-reduce's table setting");

@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param mig whether it is split into MIG slices or, on AMD, partitions
  * @param degraded whether one of its links is down or slower than it should be
  * @param lost whether the driver counts it, but cannot reach it
+ * @param vgpu whether the driver says that it is a virtual GPU
  */
 public record Gpu(
     int index,
@@ -21,14 +22,13 @@ public record Gpu(
     @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean mig,
     @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean degraded,
     @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean lost,
+    @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean vgpu,
     @Nullable String name,
     @Nullable String busId,
     @Nullable Nvlinks nvlinks,
     @Nullable Pcie pcie,
     @Nullable FabricMember fabric) {
   public static final Pattern CPU_LIST = Pattern.compile("\\d[\\d,-]{0,255}");
-
-  private static final Pattern INTEGRATED = Pattern.compile("\\b(GB10|Orin|Thor|Tegra)\\b");
 
   public Gpu {
     Validation.that(
@@ -43,12 +43,19 @@ public record Gpu(
 
   public static Gpu at(int index, @Nullable String cpuAffinity, @Nullable Integer numaNode) {
     return new Gpu(
-        index, cpuAffinity, numaNode, null, false, false, false, null, null, null, null, null);
-  }
-
-  /** Whether it shares a chip with the CPU. It then has no slot, and its PCIe link is made up. */
-  public static boolean isIntegrated(@Nullable String name) {
-    return name != null && INTEGRATED.matcher(name).find();
+        index,
+        cpuAffinity,
+        numaNode,
+        null,
+        false,
+        false,
+        false,
+        false,
+        null,
+        null,
+        null,
+        null,
+        null);
   }
 
   Gpu withIndex(int other) {
@@ -60,6 +67,7 @@ public record Gpu(
         mig,
         degraded,
         lost,
+        vgpu,
         name,
         busId,
         nvlinks,
@@ -77,6 +85,7 @@ public record Gpu(
         mig,
         degraded,
         lost,
+        vgpu,
         name,
         busId,
         nvlinks,

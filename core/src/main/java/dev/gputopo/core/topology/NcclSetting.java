@@ -37,6 +37,15 @@ public record NcclSetting(
       return this != OFF && this != DEFAULT;
     }
 
+    /**
+     * Whether P2P that this allows may also be used under the other. The default may be any level
+     * past NVLink.
+     */
+    public boolean isPartOf(P2p other) {
+      return this != OFF
+          && (compareTo(other) <= 0 || (this == DEFAULT && other.compareTo(NVB) > 0));
+    }
+
     /** The value of {@code NCCL_P2P_LEVEL}. It is empty for {@code OFF} and {@code DEFAULT}. */
     public String level(Vendor vendor) {
       return switch (this) {

@@ -3,6 +3,7 @@ package dev.gputopo.core.tuning;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toUnmodifiableSet;
 
+import dev.gputopo.core.hardware.GpuModel;
 import dev.gputopo.core.topology.AllReduce;
 import dev.gputopo.core.topology.Gpu;
 import dev.gputopo.core.topology.LinkGraph;
@@ -14,7 +15,6 @@ import dev.gputopo.core.topology.Vendor;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -44,6 +44,10 @@ public record NodeShape(
     /** Its GPUs have compute capability 9.0 or 10.x: Hopper, or Blackwell for data centres. */
     HOPPER_OR_BLACKWELL,
     WSL2,
+    /** Its GPUs are virtual, or too little is known of them to rule that out. */
+    MAY_BE_VGPU,
+    /** Its GPUs are joined by an NVSwitch, inside the node or in its rack. */
+    NVSWITCH,
     /** It is in a multi-node NVLink clique, ready or not. */
     IN_CLIQUE,
     /** It is known to have no working IMEX channel that a device plugin could add to a pod. */
@@ -52,15 +56,21 @@ public record NodeShape(
 
   public static final NodeShape SHARED = unusable("the node's GPUs are MIG or time-sliced");
 
-  private static final Pattern HOPPER_OR_BLACKWELL = Pattern.compile("\\b(?:G?[HB]\\d00|H20)");
-
   public static NodeShape unusable(String why) {
     return new NodeShape(
-        why, Vendor.NVIDIA, unlinked(0), false, null, false, PciePath.UNKNOWN, Set.of(), null);
+        why,
+        Vendor.NVIDIA,
+        unlinked(0),
+        false,
+        null,
+        false,
+        PciePath.UNKNOWN,
+        Set.of(Trait.MAY_BE_VGPU),
+        null);
   }
 
   /** A machine whose GPUs were not asked about. */
-  public static NodeShape unread(Vendor vendor, boolean wsl2) {
+  public static NodeShape unread(Vendor vendor, Set<Trait> traits) {
     return new NodeShape(
         "no GPU was found",
         vendor,
@@ -69,7 +79,7 @@ public record NodeShape(
         null,
         false,
         PciePath.UNKNOWN,
-        wsl2 ? Set.of(Trait.WSL2) : Set.of(),
+        traits,
         null);
   }
 
@@ -117,9 +127,9 @@ public record NodeShape(
     return traits.contains(trait);
   }
 
-  /** They hang under ROCm on some Radeons, and crash under WSL2. */
+  /** Expandable segments hang under ROCm on some Radeons, crash under WSL2, and fail on a vGPU. */
   public boolean supportsExpandableSegments() {
-    return vendor == Vendor.NVIDIA && !has(Trait.WSL2);
+    return vendor == Vendor.NVIDIA && !has(Trait.WSL2) && !has(Trait.MAY_BE_VGPU);
   }
 
   /** Whether every pair that NVLink does not join is known to be under one CPU. */
@@ -158,7 +168,8 @@ public record NodeShape(
   private static AllReduce.@Nullable Result withoutRates(AllReduce.@Nullable Result result) {
     return result == null
         ? null
-        : new AllReduce.Result(result.winner(), result.table(), 0, null, null);
+        : new AllReduce.Result(
+            result.winner(), result.table(), 0, null, null, result.winsAtEverySize());
   }
 
   private static Set<Trait> traitsOf(NodeTopology node) {
@@ -168,10 +179,14 @@ public record NodeShape(
         .filter(
             trait ->
                 switch (trait) {
-                  case GEFORCE -> models.stream().anyMatch(model -> model.contains("GeForce"));
+                  case GEFORCE -> models.stream().anyMatch(GpuModel::isGeForce);
                   case HOPPER_OR_BLACKWELL ->
-                      models.stream().anyMatch(HOPPER_OR_BLACKWELL.asPredicate());
+                      models.stream().anyMatch(GpuModel::isHopperOrBlackwell);
                   case WSL2 -> node.wsl2();
+                  case MAY_BE_VGPU ->
+                      node.gpus().stream()
+                          .anyMatch(gpu -> gpu.vgpu() || GpuModel.isVgpu(gpu.name()));
+                  case NVSWITCH -> node.nvswitch() || node.inReadyClique();
                   case IN_CLIQUE -> node.fabric() != null && node.fabric().clique() != null;
                   case NO_IMEX_CHANNEL ->
                       switch (node.imex()) {

@@ -27,6 +27,15 @@ public record Tuning(
     return profile == Profile.NO_P2P;
   }
 
+  /** Returns the probe's candidate that has these P2P variables. */
+  public NcclSetting.P2p p2p() {
+    return switch (p2pLevel) {
+      case "" -> p2pDisabled() ? NcclSetting.P2p.OFF : NcclSetting.P2p.DEFAULT;
+      case "XGMI" -> NcclSetting.P2p.NVL;
+      default -> NcclSetting.P2p.valueOf(p2pLevel);
+    };
+  }
+
   /** Whether P2P is kept to NVLink on a node where some GPUs have none. */
   public boolean excludesPcieP2p() {
     return profile == Profile.NVLINK_PARTIAL && Set.of("NVL", "NVB", "XGMI").contains(p2pLevel);
@@ -34,7 +43,7 @@ public record Tuning(
 
   /** Whether some GPUs that all-reduce together have no P2P that can be trusted. */
   public boolean lacksTrustedP2p() {
-    return p2pDisabled() || (excludesPcieP2p() && !customAllReduce);
+    return !customAllReduce && (p2pDisabled() || excludesPcieP2p());
   }
 
   /** RCCL calls the NVLink level XGMI, and ignores NVL. */

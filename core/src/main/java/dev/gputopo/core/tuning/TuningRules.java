@@ -24,6 +24,10 @@ public record TuningRules(P2pTrust trust, @Nullable P2pLevel level, String trust
   private static final String GEFORCE =
       "custom all-reduce stays off, as it has given wrong results over the P2P of GeForce cards";
 
+  private static final String NVLS_STAYS =
+      "NVLS stays on, so NCCL can still all-reduce through the NVSwitch (NCCL_NVLS_ENABLE=0 stops"
+          + " that)";
+
   /** The settings for a container with {@code gpus} whole GPUs. */
   public Tuning decide(NodeShape node, int gpus, ModeChoice choice) {
     return decide(node, GpuDemand.of(gpus), choice);
@@ -35,7 +39,10 @@ public record TuningRules(P2pTrust trust, @Nullable P2pLevel level, String trust
     Tuning tuning =
         switch (choice.mode()) {
           case FORCE_ON -> nvlink(forced);
-          case FORCE_OFF -> noP2p(forced);
+          case FORCE_OFF ->
+              node.has(NodeShape.Trait.NVSWITCH) && node.vendor() == Vendor.NVIDIA
+                  ? noP2p(forced).withNote(NVLS_STAYS)
+                  : noP2p(forced);
           case PCIE_P2P -> pcieP2p("PHB", true, forced);
           case AUTO -> detected(node, demand);
         };
@@ -131,7 +138,10 @@ public record TuningRules(P2pTrust trust, @Nullable P2pLevel level, String trust
         .allMatch(group -> graph.meshes().stream().anyMatch(mesh -> mesh.containsAll(group)));
   }
 
-  /** NCCL proves nothing about an engine's own kernel, so this never turns custom all-reduce on. */
+  /**
+   * NCCL proves nothing about an engine's own kernel. So only a failure turns custom all-reduce
+   * off, and nothing turns it on.
+   */
   private Tuning measured(Tuning row, AllReduce.Result result, AllReduce probe) {
     NcclSetting.P2p winner = result.winner().p2p();
     Optional<NcclSetting> measured = Optional.of(result.winner());
@@ -141,8 +151,21 @@ public record TuningRules(P2pTrust trust, @Nullable P2pLevel level, String trust
     if (policyDecides || (!result.overridesTable() && trust != P2pTrust.REPORTED)) {
       return new Tuning(row.profile(), row.p2pLevel(), row.customAllReduce(), reason, measured);
     }
+    NcclSetting.P2p rowP2p = row.p2p();
+    boolean onSpeedAlone =
+        probe.ruledOut().stream()
+            .map(NcclSetting::p2p)
+            .noneMatch(failed -> failed.isPartOf(rowP2p));
+    boolean narrows =
+        winner.compareTo(rowP2p) < 0
+            && (winner.compareTo(NcclSetting.P2p.NVB) <= 0 || rowP2p.isLevel());
+    if (narrows && onSpeedAlone && !result.winsAtEverySize()) {
+      return row.withNote(
+          result.reason() + ", but less P2P is not known to be as fast with small messages");
+    }
     if (winner == NcclSetting.P2p.OFF) {
-      return new Tuning(Profile.NO_P2P, "", false, reason, measured);
+      return new Tuning(
+          Profile.NO_P2P, "", row.customAllReduce() && onSpeedAlone, reason, measured);
     }
     Profile profile = row.p2pDisabled() ? Profile.PCIE_P2P : row.profile();
     boolean p2pFailed =

@@ -29,6 +29,8 @@ import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class AllReduceSelectorTest {
   private static final NodeTopology HGX = machine(4, _ -> 18, P2pStatus.OK);
@@ -59,7 +61,8 @@ class AllReduceSelectorTest {
     assertThat(
             select(HGX, trial(OFF, "0123", 9), trial(NVL, "0123", 300), trial(DEFAULT, "0123", 325))
                 .all())
-        .isEqualTo(new AllReduce.Result(NcclSetting.of(NVL), NcclSetting.of(NVL), 300, 300.0, 9.0));
+        .isEqualTo(
+            new AllReduce.Result(NcclSetting.of(NVL), NcclSetting.of(NVL), 300, 300.0, 9.0, true));
     NodeTopology verified = machine(2, _ -> 0, P2pStatus.PASS);
     assertThat(select(verified, trial(OFF, "01", 21), trial(PIX, "01", 20)).all().winner())
         .isEqualTo(NcclSetting.of(PHB));
@@ -80,9 +83,65 @@ class AllReduceSelectorTest {
     NcclTrial off = trial(OFF, "01", 8);
     var same =
         new NcclTrial(
-            NcclSetting.of(DEFAULT), off.busIds(), Verdict.VERIFIED, "", "SHM/direct", 1, 12_000);
+            NcclSetting.of(DEFAULT),
+            off.busIds(),
+            Verdict.VERIFIED,
+            "",
+            "SHM/direct",
+            1,
+            1,
+            12_000);
 
     assertThat(select(PAIR, off, same).all().reason()).isEqualTo("measured: 8 GB/s without P2P");
+  }
+
+  /** Nanoseconds at 8 KiB and 1 MiB. Findings of 0.2.0 have no medium size. */
+  @ParameterizedTest
+  @CsvSource({
+    "46000, 100000, PHB",
+    "10000, 150000, PHB",
+    "46000, 0, PHB",
+    "10500, 90000, OFF",
+    "10000, 0, OFF"
+  })
+  void aChallengerMustLoseAtNoSize(long small, long medium, NcclSetting.P2p winner) {
+    List<String> gpus = trial(OFF, "01", 1).busIds();
+
+    AllReduce.Result all =
+        select(
+                machine(2, _ -> 0, P2pStatus.PASS),
+                new NcclTrial(
+                    NcclSetting.of(OFF), gpus, Verdict.VERIFIED, "", "", small, medium, 11_200),
+                new NcclTrial(
+                    NcclSetting.of(PIX),
+                    gpus,
+                    Verdict.VERIFIED,
+                    "",
+                    "",
+                    10_000,
+                    medium == 0 ? 0 : 100_000,
+                    10_000))
+            .all();
+
+    assertThat(all.winner().p2p()).isEqualTo(winner);
+  }
+
+  @Test
+  void p2pOffNeverWinsOnSpeedOverWorkingNvlink() {
+    assertThat(select(HGX, trial(OFF, "0123", 400), trial(NVL, "0123", 300)).all().winner().p2p())
+        .isEqualTo(NVL);
+    assertThat(
+            select(
+                    HGX,
+                    trial(OFF, "0123", 400),
+                    trial(NVL, "0123", 0),
+                    trial(new NcclSetting(NVL, true, false), "0123", 300))
+                .all()
+                .winner()
+                .p2p())
+        .isEqualTo(NVL);
+    assertThat(select(HGX, trial(OFF, "0123", 9), trial(NVL, "0123", 0)).all().winner().p2p())
+        .isEqualTo(OFF);
   }
 
   @Test

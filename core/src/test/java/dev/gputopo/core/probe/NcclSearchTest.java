@@ -23,12 +23,26 @@ class NcclSearchTest {
 
   private static String search(NodeTopology node, Function<NcclSetting, Outcome> outcome)
       throws InterruptedException {
+    return search(node, outcome, _ -> true);
+  }
+
+  private static String search(
+      NodeTopology node, Function<NcclSetting, Outcome> outcome, Predicate<NcclSetting> starts)
+      throws InterruptedException {
     var steps = new ArrayList<String>();
     NcclSearch.run(
         plan(node),
         new NcclSearch.Runner() {
+          boolean started;
+
+          @Override
+          public boolean hasStarted() {
+            return started;
+          }
+
           @Override
           public Outcome run(NcclSetting setting) {
+            started |= starts.test(setting);
             steps.add(name(setting));
             return outcome.apply(setting);
           }
@@ -54,11 +68,11 @@ class NcclSearchTest {
   @Test
   void onlyLevelsThatDifferAreTriedFromTheSafestToTheBoldest() throws InterruptedException {
     Function<NcclSetting, Outcome> sound = hangs(_ -> false);
-    assertThat(search(HGX, sound)).isEqualTo("off nvl default");
+    assertThat(search(HGX, sound)).isEqualTo("off-nvls nvl default");
     assertThat(search(PCIE, sound)).isEqualTo("off pix default phb sys");
     assertThat(search(machine(8, _ -> 0, P2pStatus.NO), sound)).isEqualTo("off default");
     assertThat(search(machine(8, Machines::cubeMesh, P2pStatus.NO), sound))
-        .isEqualTo("off nvl nvb default");
+        .isEqualTo("off-nvls nvl nvb default");
     assertThat(search(machine(1, _ -> 0, P2pStatus.NO), sound)).isEqualTo("default");
   }
 
@@ -83,15 +97,15 @@ class NcclSearchTest {
   @Test
   void p2pWhoseCopiesFailedIsNotTried() throws InterruptedException {
     assertThat(search(machine(4, Machines::bridgedPairs, P2pStatus.FAIL), hangs(_ -> false)))
-        .isEqualTo("off nvl (default) (phb)");
+        .isEqualTo("off-nvls nvl (default) (phb)");
   }
 
   @Test
   void whenTheDefaultsFailAWorkaroundIsFoundAndTheFailedLevelsGetIt() throws InterruptedException {
     assertThat(search(HGX, hangs(setting -> setting.p2p() != P2p.OFF && !setting.nvlsOff())))
-        .isEqualTo("off nvl default default-nvls nvl-nvls");
+        .isEqualTo("off-nvls nvl default default-nvls nvl-nvls");
     assertThat(search(HGX, hangs(setting -> !setting.cuMemOff())))
-        .isEqualTo("off nvl default default-nvls default-cumem off-cumem nvl-cumem");
+        .isEqualTo("off-nvls nvl default default-nvls default-cumem off-nvls-cumem nvl-cumem");
     assertThat(search(PCIE, hangs(setting -> !setting.cuMemOff() || setting.p2p() != P2p.OFF)))
         .startsWith("off pix default (phb) (sys) default-cumem off-cumem");
   }
@@ -99,7 +113,14 @@ class NcclSearchTest {
   @Test
   void itStopsAfterFiveHangsOrWhenTheProbeCannotGoOn() throws InterruptedException {
     assertThat(search(HGX, hangs(_ -> true)))
-        .startsWith("off nvl default default-nvls default-cumem (default-nvls-cumem) (");
+        .startsWith("off-nvls nvl default default-nvls default-cumem (default-nvls-cumem) (");
     assertThat(search(PCIE, _ -> Outcome.ABORTED)).isEqualTo("off");
+  }
+
+  @Test
+  void whereNcclDoesNotStartOnlyTheSafestSettingIsTriedToo() throws InterruptedException {
+    assertThat(search(HGX, hangs(_ -> true), _ -> false)).isEqualTo("off-nvls off-nvls-cumem");
+    assertThat(search(PCIE, hangs(setting -> !setting.cuMemOff()), NcclSetting::cuMemOff))
+        .startsWith("off off-cumem pix default (phb) (sys) default-cumem pix-cumem");
   }
 }

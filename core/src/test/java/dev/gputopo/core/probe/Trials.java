@@ -40,7 +40,7 @@ final class Trials {
     List<String> busIds = gpus.chars().mapToObj(digit -> busId(digit - '0')).toList();
     return gbytes == 0
         ? NcclTrial.unmeasured(setting, busIds, Verdict.BROKEN, "it hung")
-        : new NcclTrial(setting, busIds, Verdict.VERIFIED, "", "", 1, Math.round(gbytes * 1000));
+        : new NcclTrial(setting, busIds, Verdict.VERIFIED, "", "", 1, 1, Math.round(gbytes * 1000));
   }
 
   static NcclTrial trial(NcclSetting.P2p p2p, String gpus, double gbytes) {

@@ -64,6 +64,7 @@ class GpuSelectorTest {
                         false,
                         false,
                         false,
+                        false,
                         null,
                         null,
                         new Nvlinks(1, 0, random.nextDouble() < noise ? 14.0 : 25.0),

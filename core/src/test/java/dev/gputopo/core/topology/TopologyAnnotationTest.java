@@ -60,8 +60,8 @@ public class TopologyAnnotationTest {
 
     assertThat(topology.gpus())
         .containsExactly(
-            new Gpu(0, "0-71", 0, 900.0, false, false, false, null, null, null, null, null),
-            new Gpu(1, null, null, 850.5, true, true, false, null, null, null, null, null));
+            new Gpu(0, "0-71", 0, 900.0, false, false, false, false, null, null, null, null, null),
+            new Gpu(1, null, null, 850.5, true, true, false, false, null, null, null, null, null));
     assertThat(topology.links().get(0, 1)).isEqualTo(18);
     assertThat(TopologyAnnotation.write(topology)).isEqualTo(VERSION_1);
   }

@@ -1,5 +1,8 @@
 package dev.gputopo.e2e.admission;
 
+import dev.gputopo.e2e.support.Sizes;
+import static org.assertj.core.api.Assumptions.assumeThat;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 

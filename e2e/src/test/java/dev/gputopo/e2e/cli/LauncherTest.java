@@ -1,5 +1,7 @@
 package dev.gputopo.e2e.cli;
 
+import dev.gputopo.e2e.support.Chart;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gputopo.e2e.support.Shell;

@@ -1,5 +1,7 @@
 package dev.gputopo.e2e.fault;
 
+import dev.gputopo.e2e.support.Sizes;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;

@@ -1,5 +1,7 @@
 package dev.gputopo.e2e.support;
 
+import java.time.Duration;
+
 /** The sizes that {@code scripts/test --full} raises. */
 public final class Sizes {
   public static final boolean FULL = Boolean.getBoolean("gputopo.full");

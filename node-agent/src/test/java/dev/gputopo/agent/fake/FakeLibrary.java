@@ -33,13 +33,14 @@ public enum FakeLibrary {
     return BUILT.computeIfAbsent(this, FakeLibrary::build);
   }
 
+  static Path buildDirectory(String name) {
+    return ROOT.resolve(
+        "node-agent/target/fakes/%d/%s".formatted(ProcessHandle.current().pid(), name));
+  }
+
   private Path build() {
     try {
-      Path directory =
-          Files.createDirectories(
-              ROOT.resolve(
-                  "node-agent/target/fakes/%d/%s"
-                      .formatted(ProcessHandle.current().pid(), name())));
+      Path directory = Files.createDirectories(buildDirectory(name()));
       run(
           tool("cc"),
           "-shared",

@@ -22,7 +22,7 @@ class MeasuredSettingsTest {
     return TestCluster.sample(sample)
         .withAllReduce(
             new AllReduce(
-                new AllReduce.Result(winner, NcclSetting.of(table), gbytes, gbytes, 8.0),
+                new AllReduce.Result(winner, NcclSetting.of(table), gbytes, gbytes, 8.0, true),
                 null,
                 null,
                 List.of()));
@@ -35,9 +35,8 @@ class MeasuredSettingsTest {
         "l40s-quad | OFF | SYS | {}                  | PCIE_P2P | SYS | true",
         "l40s-quad | OFF | SYS | {pcieP2P: Never}    | NO_P2P   | ''  | true",
         "l40s-quad | OFF | SYS | {p2pLevel: PHB}     | PCIE_P2P | PHB | true",
-        "l40s-quad | OFF | OFF | {pcieP2P: Reported} | NO_P2P   | ''  | true",
-        "hgx-h100  | NVL | NVL | {}                  | NVLINK   | NVL | false",
-        "hgx-h100  | NVL | OFF | {}                  | NO_P2P   | ''  | true"
+        "l40s-quad | OFF | OFF | {pcieP2P: Reported} | NO_P2P   | ''  | false",
+        "hgx-h100  | NVL | NVL | {}                  | NVLINK   | NVL | false"
       })
   void theWinnerCorrectsTheTableAndNeverTurnsCustomAllReduceOn(
       String sample,
@@ -58,6 +57,34 @@ class MeasuredSettingsTest {
     assertThat(decision.env()).containsEntry(Variables.P2P_LEVEL, level);
     assertThat(decision.argv().contains(AllReduceFlag.OPTION)).isEqualTo(flagged);
     assertThat(decision.reason()).contains("measured: 21 GB/s with P2P, 8 without");
+  }
+
+  /** 0.2.0 compared only the large message, and stored no other. */
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "[] | NVLINK | false",
+        "[{p2p: sys}] | NVLINK | false",
+        "[{p2p: nvl}] | NO_P2P | true"
+      })
+  void p2pOffInAnAnnotationOfTheLastReleaseHoldsOnlyWhereP2pFailed(
+      String ruledOut, Profile profile, boolean flagged) {
+    NodeTopology node =
+        TestCluster.sample(
+            "hgx-h100",
+            "{allReduce: {all: {winner: {p2p: 'off'}, table: {p2p: nvl}, gbytes: 400, withP2p: 300, withoutP2p: 400}, ruledOut: %s}}"
+                .formatted(ruledOut));
+
+    Decision decision =
+        TestCluster.under("{}")
+            .add("node", node, "{}")
+            .preview(Pods.pod(Pods.VLLM), "node")
+            .decisions()
+            .getFirst();
+
+    assertThat(decision.profile()).isEqualTo(profile);
+    assertThat(decision.argv().contains(AllReduceFlag.OPTION)).isEqualTo(flagged);
   }
 
   @Test

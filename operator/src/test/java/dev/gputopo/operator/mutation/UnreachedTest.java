@@ -103,10 +103,9 @@ class UnreachedTest {
         TestCluster.under("{}")
             .add("pcie", TestCluster.withModel(TestCluster.sample("l40s-quad"), model), "{}")
             .add("hgx", "hgx-h100")
-            .preview(pod("command: [vllm, serve, m]"), "pcie")
+            .preview(pod("command: [vllm, serve, m, --enforce-eager]"), "pcie")
             .decisions()
             .getFirst();
-
     assertThat(decision.env()).doesNotContainKey("VLLM_ALLREDUCE_USE_SYMM_MEM");
     assertThat(decision.unreached())
         .hasSize(unreached)
@@ -151,5 +150,42 @@ class UnreachedTest {
     assertThat(cluster.drift(pod).differences())
         .map(Difference::name)
         .containsExactlyInAnyOrder(Variables.ENGINE_FLAG, "/dev/shm");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '~',
+      textBlock =
+          """
+          vllm, serve, m                                                                   | H100 PCIe | l40s-quad | fuse_allreduce_rms
+          vllm, serve, m                                                                   | L40S      | l40s-quad |
+          vllm, serve, m                                                                   | H100      | hgx-h100  |
+          vllm, serve, m, -cc.pass_config.fuse_allreduce_rms=false                         | H100 PCIe | l40s-quad |
+          python, -m, sglang.launch_server                                                 | H200 NVL  | l40s-quad | --enforce-disable-flashinfer-allreduce-fusion
+          python, -m, sglang.launch_server, --enforce-disable-flashinfer-allreduce-fusion  | H200 NVL  | l40s-quad |
+          trtllm-serve, m, --tp_size=2                                                     | L40S      | l40s-quad | allreduce_strategy: NCCL
+          sh, -c, 'exec trtllm-serve serve m'                                              | L40S      | l40s-quad | allreduce_strategy: NCCL
+          trtllm-serve, m                                                                  | H100      | hgx-h100  |
+          """)
+  void anEnginesOwnAllReduceIsNamedWithItsSwitchAndNeverInjected(
+      String command, String model, String sample, String step) {
+    Decision decision =
+        TestCluster.under("{allocator: {expandableSegments: Training}}")
+            .add("node", TestCluster.withModel(TestCluster.sample(sample), "NVIDIA " + model), "{}")
+            .preview(pod("command: [" + command + "]"), "node")
+            .decisions()
+            .getFirst();
+
+    assertThat(decision.unreached())
+        .hasSize(step == null ? 0 : 1)
+        .allMatch(text -> text.contains(step));
+    if (step != null) {
+      assertThat(decision.argv().toString()).doesNotContain(step);
+    }
+    if (command.contains("trtllm")) {
+      assertThat(decision.argv().toString()).doesNotContain("disable-custom", "--dtype");
+      assertThat(decision.env()).doesNotContainKey("PYTORCH_CUDA_ALLOC_CONF");
+    }
   }
 }

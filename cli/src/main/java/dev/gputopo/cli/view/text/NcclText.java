@@ -15,13 +15,16 @@ public final class NcclText {
 
   public static String of(NcclReport report, Vendor vendor) {
     var table =
-        new Table().row("SETTING", "GPUS", "TRANSPORT", "8 KiB, us", "64 MiB, GB/s", "RESULT");
+        new Table()
+            .row(
+                "SETTING", "GPUS", "TRANSPORT", "8 KiB, us", "1 MiB, us", "64 MiB, GB/s", "RESULT");
     for (NcclReport.Test test : report.tests()) {
       table.row(
           test.setting(),
           test.gpus().stream().map(String::valueOf).collect(joining(",")),
           test.transport().isEmpty() ? "-" : test.transport(),
           figure("%.1f", test.microseconds()),
+          figure("%.1f", test.mediumMicroseconds()),
           figure("%.2f", test.gbytes()),
           test.result());
     }

@@ -1,5 +1,6 @@
 package dev.gputopo.core.capture.builder;
 
+import dev.gputopo.core.hardware.GpuModel;
 import dev.gputopo.core.topology.FabricMember;
 import dev.gputopo.core.topology.Gpu;
 import dev.gputopo.core.topology.Nvlinks;
@@ -19,6 +20,7 @@ public final class GpuBuilder {
   public @Nullable Integer numaNode;
   public boolean mig;
   public boolean lost;
+  public boolean vgpu;
   public Pcie pcie = Pcie.UNKNOWN;
   public @Nullable FabricMember fabric;
 
@@ -63,7 +65,7 @@ public final class GpuBuilder {
   }
 
   void dropPlaceholderLink() {
-    if (Gpu.isIntegrated(name)) {
+    if (GpuModel.isIntegrated(name)) {
       pcie = new Pcie(null, null, null, null, null, pcie.iommu(), null);
     }
   }
@@ -77,6 +79,7 @@ public final class GpuBuilder {
         mig,
         degraded || lost,
         lost,
+        vgpu,
         name,
         busId,
         nvlinks,

@@ -50,6 +50,7 @@ final class NcclFacts {
                     trial.text("why").orElse(""),
                     trial.text("transport").orElse(""),
                     trial.number("smallNanos").orElse(0L),
+                    trial.number("mediumNanos").orElse(0L),
                     trial.within("largeMbps", 0, MAX_MBPS).orElse(0)));
   }
 
@@ -69,6 +70,7 @@ final class NcclFacts {
       stored.put("transport", unlessEmpty(trial.transport()));
       if (trial.verdict() == Verdict.VERIFIED) {
         stored.put("smallNanos", trial.smallNanos());
+        stored.put("mediumNanos", trial.mediumNanos());
         stored.put("largeMbps", trial.largeMbps());
       }
     }

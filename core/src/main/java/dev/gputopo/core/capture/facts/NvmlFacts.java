@@ -23,6 +23,7 @@ public final class NvmlFacts {
   /** Set on a link whose state a failed call left unknown. 0.1.0 sets it on the whole GPU. */
   public static final String LINKS_UNKNOWN = "linksUnknown";
 
+  private static final int VIRTUALIZATION_VGPU = 2;
   private static final int P2P_OK = 0;
   private static final int P2P_LAST_REFUSAL = 5;
 
@@ -82,6 +83,7 @@ public final class NvmlFacts {
                             gpu,
                             NvmlResult.describe(failed.number(call).orElse(-1L)))));
     gpu.mig = facts.is("mig", 1);
+    gpu.vgpu = facts.is("virtualization", VIRTUALIZATION_VGPU);
     facts.text("cpus").ifPresent(gpu::offerCpuAffinity);
     gpu.numaNode = facts.within("numaNode", 0, 9999).orElse(null);
     Facts pcie = facts.at("pcie");

@@ -31,6 +31,7 @@ record QueriedGpu(int line, String busId, Map<QueryField, String> values) {
     gpu.busId = BusId.normalise(busId).orElse(null);
     gpu.name = value(QueryField.NAME).orElse(gpu.name);
     gpu.mig |= says(QueryField.MIG, "Enabled").orElse(false);
+    gpu.vgpu |= says(QueryField.VIRTUALIZATION, "VGPU").orElse(false);
     gpu.lost = values.containsValue("GPU is lost");
     gpu.pcie =
         new Pcie(

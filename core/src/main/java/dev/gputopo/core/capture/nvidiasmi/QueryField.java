@@ -7,6 +7,10 @@ import java.util.stream.Stream;
 enum QueryField {
   NAME("", "Product Name", "gpu/product_name"),
   MIG("MIG Mode", "Current", "mig_mode/current_mig"),
+  VIRTUALIZATION(
+      "GPU Virtualization Mode",
+      "Virtualization Mode",
+      "gpu_virtualization_mode/virtualization_mode"),
   MAX_GENERATION("PCIe Generation", "Max", "pcie_gen/max_link_gen"),
   GENERATION("PCIe Generation", "Current", "pcie_gen/current_link_gen"),
   MAX_WIDTH("Link Width", "Max", "link_widths/max_link_width"),

@@ -24,12 +24,17 @@ record AllocatorRule() implements EnvRule {
     boolean mayGetValue =
         splitLimit(container) > 0
             || (wantsExpandable(container)
-                && container.reach().any(node -> node.shape().supportsExpandableSegments()));
+                && container
+                    .reach()
+                    .any(
+                        node ->
+                            node.shape().supportsExpandableSegments()
+                                || node.tuning().profile() == Profile.UNKNOWN));
     return mayGetValue && !container.engineManagesAllReduce() ? Optional.of("") : Optional.empty();
   }
 
   @Override
-  public Setting onNode(RuleContext container, Target node, Map<Slot, String> created) {
+  public Setting onNode(RuleContext container, TargetNode node, Map<Slot, String> created) {
     if (node.tuning().profile() == Profile.UNKNOWN) {
       return Setting.byProfile("", node.tuning());
     }
@@ -46,23 +51,23 @@ record AllocatorRule() implements EnvRule {
 
   @Override
   public void report(
-      RuleContext container, Target node, Map<Slot, String> values, Findings findings) {
+      RuleContext container, TargetNode node, Map<Slot, String> values, Remarks remarks) {
     if (container.engineManagesAllReduce()) {
-      findings
+      remarks
           .notes()
           .add(
               "multi-node %s keeps its own allocator and all-reduce"
                   .formatted(container.launch().engine().orElseThrow().displayName()));
     } else if (container.user().holds(slot())) {
-      findings.notes().add("the allocator is left to the user");
+      remarks.notes().add("the allocator is left to the user");
     }
   }
 
   @Override
-  public void warn(RuleContext container, Map<Slot, String> created, Findings findings) {
+  public void warn(RuleContext container, Map<Slot, String> created, Remarks remarks) {
     String option = container.launch().kvTransferOption();
     if (container.user().hasExpandableSegments() && !option.isEmpty()) {
-      findings
+      remarks
           .warnings()
           .add(
               "its own expandable_segments:True clashes with %s: vLLM refuses to start with a KV connector, and disaggregation cannot register such memory; remove that item from the allocator's variable"
@@ -88,6 +93,7 @@ record AllocatorRule() implements EnvRule {
         ? container.launch().toleratesExpandableSegments()
         : choice == ExpandableSegments.TRAINING
             && container.launch().kind() == LaunchSummary.Kind.OTHER
+            && container.launch().engine().isEmpty()
             && !container.inRayCluster()
             && !container.launch().startsRay();
   }

@@ -15,8 +15,8 @@ import java.util.Set;
 /** Runs the rules for one container. It reads nothing but its context, and changes nothing. */
 public final class ContainerTuner {
   /** Stands for the node that a pod with none in reach may come to land on. */
-  private static final Target WITHOUT_P2P =
-      new Target(
+  private static final TargetNode WITHOUT_P2P =
+      new TargetNode(
           NodeShape.unusable("no such node exists yet"), new Tuning(Profile.NO_P2P, "", false, ""));
 
   private static final String FOLLOWS_PEERS =
@@ -31,14 +31,14 @@ public final class ContainerTuner {
   }
 
   /** The container's slots, each with the value that it has until the node is known. */
-  public Map<Slot, String> atCreation(Findings findings) {
+  public Map<Slot, String> atCreation(Remarks remarks) {
     var created = new LinkedHashMap<Slot, String>();
     rules.forEach(
         (slot, rule) -> {
           if (container.user().holds(slot)) {
-            warnIfPeersDiffer(slot, findings);
+            warnIfPeersDiffer(slot, remarks);
           } else {
-            followingPeers(rule, findings).ifPresent(value -> created.put(slot, value));
+            followingPeers(rule, remarks).ifPresent(value -> created.put(slot, value));
           }
         });
     // The policy may have dropped a variable that the living ranks still have.
@@ -47,9 +47,9 @@ public final class ContainerTuner {
         .sharedSlots()
         .filter(slot -> !rules.containsKey(slot) && !container.user().holds(slot))
         .forEach(slot -> created.put(slot, container.peers().injected(slot).orElseThrow()));
-    rules.values().forEach(rule -> rule.warn(container, created, findings));
+    rules.values().forEach(rule -> rule.warn(container, created, remarks));
     if (container.user().mode().isEmpty()) {
-      findings.warnings().add("NVLINK_MODE is ignored; use auto, force_on, force_off or pcie_p2p");
+      remarks.warnings().add("NVLINK_MODE is ignored; use auto, force_on, force_off or pcie_p2p");
     }
     return created;
   }
@@ -58,7 +58,7 @@ public final class ContainerTuner {
   public Set<String> unreachedWithinReach(Map<Slot, String> created) {
     var unreached = new LinkedHashSet<String>();
     Reach reach = container.reach();
-    for (Target node : reach.nodes()) {
+    for (TargetNode node : reach.nodes()) {
       unreached.addAll(report(node, valuesOf(onNode(node, created))).unreached());
     }
     if (reach.all(node -> node.tuning().profile() == Profile.UNKNOWN)) {
@@ -69,7 +69,7 @@ public final class ContainerTuner {
   }
 
   /** The value of each slot on the node. A slot that no rule knows any more keeps its value. */
-  public Map<Slot, Setting> onNode(Target node, Map<Slot, String> created) {
+  public Map<Slot, Setting> onNode(TargetNode node, Map<Slot, String> created) {
     var settings = new LinkedHashMap<Slot, Setting>();
     created.forEach(
         (slot, value) -> {
@@ -95,11 +95,11 @@ public final class ContainerTuner {
   }
 
   /** What there is to say about a container that has these values on this node. */
-  public Findings report(Target node, Map<Slot, String> values) {
-    Findings findings = Findings.empty();
-    rules.values().forEach(rule -> rule.report(container, node, values, findings));
-    DeliveryChecks.report(container, node, rules, values, findings);
-    return findings;
+  public Remarks report(TargetNode node, Map<Slot, String> values) {
+    Remarks remarks = Remarks.empty();
+    rules.values().forEach(rule -> rule.report(container, node, values, remarks));
+    DeliveryChecks.report(container, node, rules, values, remarks);
+    return remarks;
   }
 
   /**
@@ -116,7 +116,7 @@ public final class ContainerTuner {
   }
 
   /** For a variable that ranks must share, the living ranks decide, also after a policy edit. */
-  private Optional<String> followingPeers(EnvRule rule, Findings findings) {
+  private Optional<String> followingPeers(EnvRule rule, Remarks remarks) {
     Slot slot = rule.slot();
     Peers peers = container.peers();
     Optional<String> own = rule.atCreation(container);
@@ -133,7 +133,7 @@ public final class ContainerTuner {
     Optional<String> known =
         usersOwn.filter(value -> !value.equals(UserVariables.UNKNOWN) && !value.isEmpty());
     if (!known.equals(own)) {
-      findings
+      remarks
           .warnings()
           .add(
               "another rank of its group sets %s itself, and ranks must agree, so it gets %s; set the variable on every rank or on none"
@@ -144,7 +144,7 @@ public final class ContainerTuner {
     return known;
   }
 
-  private void warnIfPeersDiffer(Slot slot, Findings findings) {
+  private void warnIfPeersDiffer(Slot slot, Remarks remarks) {
     Optional<String> own = container.user().valueOf(slot.variable());
     if (slot.mustAgreeBetweenRanks() && own.isPresent()) {
       container
@@ -154,7 +154,7 @@ public final class ContainerTuner {
           .filter(theirs -> !theirs.equals(own.get()) && !theirs.equals(UserVariables.UNKNOWN))
           .ifPresent(
               theirs ->
-                  findings
+                  remarks
                       .warnings()
                       .add(
                           "it sets %s=%s, but another rank of its group has %s, and ranks must agree; set the variable on every rank or on none"

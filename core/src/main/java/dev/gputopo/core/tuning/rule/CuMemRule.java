@@ -40,7 +40,7 @@ record CuMemRule() implements EnvRule {
   }
 
   @Override
-  public Setting onNode(RuleContext container, Target node, Map<Slot, String> created) {
+  public Setting onNode(RuleContext container, TargetNode node, Map<Slot, String> created) {
     String value = created.getOrDefault(slot(), "");
     if (value.isEmpty()) {
       return MEASURED.onNode(node);
@@ -54,7 +54,7 @@ record CuMemRule() implements EnvRule {
 
   @Override
   public void report(
-      RuleContext container, Target node, Map<Slot, String> values, Findings findings) {
-    MEASURED.report(container, node, values, findings);
+      RuleContext container, TargetNode node, Map<Slot, String> values, Remarks remarks) {
+    MEASURED.report(container, node, values, remarks);
   }
 }

@@ -20,7 +20,7 @@ public interface EnvRule {
    *
    * @param created the container's slots, with the values that they were created with
    */
-  Setting onNode(RuleContext container, Target node, Map<Slot, String> created);
+  Setting onNode(RuleContext container, TargetNode node, Map<Slot, String> created);
 
   /**
    * Adds what the user should hear, also where the container has no such slot.
@@ -28,10 +28,10 @@ public interface EnvRule {
    * @param values all that the container gets on this node
    */
   default void report(
-      RuleContext container, Target node, Map<Slot, String> values, Findings findings) {}
+      RuleContext container, TargetNode node, Map<Slot, String> values, Remarks remarks) {}
 
   /** Adds the warnings that hold on every node. */
-  default void warn(RuleContext container, Map<Slot, String> created, Findings findings) {}
+  default void warn(RuleContext container, Map<Slot, String> created, Remarks remarks) {}
 
   /** Whether a rank with this command takes part in the group's decision on the variable. */
   default boolean concerns(LaunchSummary launch) {

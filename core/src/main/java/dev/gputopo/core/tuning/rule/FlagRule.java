@@ -53,7 +53,7 @@ record FlagRule(Slot slot) implements EnvRule {
   }
 
   @Override
-  public Setting onNode(RuleContext container, Target node, Map<Slot, String> created) {
+  public Setting onNode(RuleContext container, TargetNode node, Map<Slot, String> created) {
     String value = valueOn(container, node, created);
     Tuning tuning = node.tuning();
     String why =
@@ -75,26 +75,26 @@ record FlagRule(Slot slot) implements EnvRule {
 
   @Override
   public void report(
-      RuleContext container, Target node, Map<Slot, String> values, Findings findings) {
+      RuleContext container, TargetNode node, Map<Slot, String> values, Remarks remarks) {
     if (!slot.equals(routeOf(container))) {
       return;
     }
     LaunchSummary launch = container.launch();
     if (launch.flag().usersChoice().isPresent()) {
-      findings.notes().add("the command already decides on custom all-reduce");
+      remarks.notes().add("the command already decides on custom all-reduce");
     } else if (launch.kind() == LaunchSummary.Kind.SERVER && isOurs(container)) {
-      whyNotByProfile(container, FLAG.equals(values.get(slot))).ifPresent(findings.notes()::add);
+      whyNotByProfile(container, FLAG.equals(values.get(slot))).ifPresent(remarks.notes()::add);
     }
     Optional<String> unreached =
         node.tuning().customAllReduce() ? Optional.empty() : whyUnreached(container, values);
-    unreached.ifPresent(findings.unreached()::add);
+    unreached.ifPresent(remarks.unreached()::add);
     if (unreached.isEmpty() && launch.kind() == LaunchSummary.Kind.UNSURE) {
-      findings.notes().add("the command is unchanged because " + launch.flag().obstacle());
+      remarks.notes().add("the command is unchanged because " + launch.flag().obstacle());
     }
   }
 
   @Override
-  public void warn(RuleContext container, Map<Slot, String> created, Findings findings) {
+  public void warn(RuleContext container, Map<Slot, String> created, Remarks remarks) {
     LaunchSummary.FlagRoute flag = container.launch().flag();
     boolean arrives =
         flag.usersChoice()
@@ -104,7 +104,7 @@ record FlagRule(Slot slot) implements EnvRule {
         && container.launch().kind() != LaunchSummary.Kind.OTHER
         && !container.engineManagesAllReduce()
         && !arrives) {
-      findings
+      remarks
           .warnings()
           .add(
               "expandable_segments:True crashes custom all-reduce, and "
@@ -143,7 +143,7 @@ record FlagRule(Slot slot) implements EnvRule {
                 + (container.isRank() ? "job" : "pod"));
   }
 
-  static boolean isProvablyOff(RuleContext container, Target node, Map<Slot, String> created) {
+  static boolean isProvablyOff(RuleContext container, TargetNode node, Map<Slot, String> created) {
     Slot route = routeOf(container);
     return container.launch().kind() == LaunchSummary.Kind.SERVER
         && (created.containsKey(route)
@@ -160,7 +160,7 @@ record FlagRule(Slot slot) implements EnvRule {
         : Optional.empty();
   }
 
-  private String valueOn(RuleContext container, Target node, Map<Slot, String> created) {
+  private String valueOn(RuleContext container, TargetNode node, Map<Slot, String> created) {
     boolean needed =
         FLAG.equals(created.get(slot))
             || container.peers().flag().orElse(!node.tuning().customAllReduce());

@@ -17,7 +17,7 @@ record IbHcaRule() implements EnvRule {
   }
 
   @Override
-  public Setting onNode(RuleContext container, Target node, Map<Slot, String> created) {
+  public Setting onNode(RuleContext container, TargetNode node, Map<Slot, String> created) {
     return new Setting(
         node.hcas(),
         node.whyNoHcas().isEmpty()
@@ -27,11 +27,11 @@ record IbHcaRule() implements EnvRule {
 
   @Override
   public void report(
-      RuleContext container, Target node, Map<Slot, String> values, Findings findings) {
+      RuleContext container, TargetNode node, Map<Slot, String> values, Remarks remarks) {
     if (container.policy().activePorts()
         && "".equals(values.get(slot()))
         && !node.whyNoHcas().isEmpty()) {
-      findings.notes().add("NCCL_IB_HCA is left at NCCL's default, because " + node.whyNoHcas());
+      remarks.notes().add("NCCL_IB_HCA is left at NCCL's default, because " + node.whyNoHcas());
     }
   }
 }

@@ -17,21 +17,21 @@ record MeasuredSwitch(Slot slot, String feature, Predicate<NcclSetting> isOff) {
         : Optional.empty();
   }
 
-  Setting onNode(Target node) {
+  Setting onNode(TargetNode node) {
     return isNeededOn(node)
         ? new Setting("0", "the node's all-reduce probe passed only without " + feature)
         : new Setting("", "only other nodes need " + feature + " off");
   }
 
-  void report(RuleContext container, Target node, Map<Slot, String> values, Findings findings) {
+  void report(RuleContext container, TargetNode node, Map<Slot, String> values, Remarks remarks) {
     if (!isNeededOn(node) || container.user().holds(slot) || turnsItOffItself(container)) {
       return;
     }
     String cause = "the node's all-reduce probe passed only without " + feature;
     if ("0".equals(values.get(slot))) {
-      findings.notes().add(cause);
+      remarks.notes().add(cause);
     } else {
-      findings
+      remarks
           .unreached()
           .add(
               container.spansNodes()
@@ -42,7 +42,7 @@ record MeasuredSwitch(Slot slot, String feature, Predicate<NcclSetting> isOff) {
     }
   }
 
-  private boolean isNeededOn(Target node) {
+  private boolean isNeededOn(TargetNode node) {
     return node.tuning().measured().filter(isOff).isPresent();
   }
 

@@ -37,23 +37,23 @@ record MnnvlRule() implements EnvRule {
   }
 
   @Override
-  public Setting onNode(RuleContext container, Target node, Map<Slot, String> created) {
+  public Setting onNode(RuleContext container, TargetNode node, Map<Slot, String> created) {
     String value = created.getOrDefault(slot(), "");
     return new Setting(value, why(value));
   }
 
   @Override
   public void report(
-      RuleContext container, Target node, Map<Slot, String> values, Findings findings) {
+      RuleContext container, TargetNode node, Map<Slot, String> values, Remarks remarks) {
     String value = values.get(slot());
     if (value != null) {
-      findings.notes().add(why(value));
+      remarks.notes().add(why(value));
     } else if (container.spansNodes()
         && node.shape().has(NodeShape.Trait.IN_CLIQUE)
         && container.channel() != RuleContext.ImexChannel.SHOWN
         && !container.user().holds(slot())) {
       if (node.shape().has(NodeShape.Trait.NO_IMEX_CHANNEL)) {
-        findings
+        remarks
             .unreached()
             .add(
                 "NCCL may fail at its start, as "
@@ -61,7 +61,7 @@ record MnnvlRule() implements EnvRule {
                     + " and the fabric node has none to add; claim a channel, or set mnnvl:"
                     + " Disabled in the policy");
       } else {
-        findings
+        remarks
             .notes()
             .add(
                 "multi-node NVLink is left to NCCL, and needs the device plugin to add an IMEX"
@@ -71,7 +71,7 @@ record MnnvlRule() implements EnvRule {
   }
 
   @Override
-  public void warn(RuleContext container, Map<Slot, String> created, Findings findings) {
+  public void warn(RuleContext container, Map<Slot, String> created, Remarks remarks) {
     String value = created.getOrDefault(slot(), "");
     if (container.channel() == RuleContext.ImexChannel.SHOWN) {
       return;
@@ -80,14 +80,14 @@ record MnnvlRule() implements EnvRule {
         && container.policy().mnnvl() == Mnnvl.AUTO
         && mayUseFabric(container)
         && willHaveNoChannel(container)) {
-      findings
+      remarks
           .warnings()
           .add(
               "NCCL_MNNVL_ENABLE=0, or NCCL would fail on a fabric node: "
                   + NO_CHANNEL
                   + ", and no device plugin can add one");
     } else if (value.equals("1") && container.policy().mnnvl() == Mnnvl.ENABLED) {
-      findings.warnings().add("the policy enables MNNVL, but " + NO_CHANNEL);
+      remarks.warnings().add("the policy enables MNNVL, but " + NO_CHANNEL);
     }
   }
 

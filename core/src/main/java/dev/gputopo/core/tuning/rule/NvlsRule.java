@@ -21,7 +21,7 @@ record NvlsRule() implements EnvRule {
   }
 
   @Override
-  public Setting onNode(RuleContext container, Target node, Map<Slot, String> created) {
+  public Setting onNode(RuleContext container, TargetNode node, Map<Slot, String> created) {
     return container.spansNodes()
         ? new Setting(created.getOrDefault(slot(), ""), "the group's living ranks have this value")
         : MEASURED.onNode(node);
@@ -29,7 +29,7 @@ record NvlsRule() implements EnvRule {
 
   @Override
   public void report(
-      RuleContext container, Target node, Map<Slot, String> values, Findings findings) {
-    MEASURED.report(container, node, values, findings);
+      RuleContext container, TargetNode node, Map<Slot, String> values, Remarks remarks) {
+    MEASURED.report(container, node, values, remarks);
   }
 }

@@ -17,15 +17,15 @@ record P2pDisableRule() implements EnvRule {
   }
 
   @Override
-  public Setting onNode(RuleContext container, Target node, Map<Slot, String> created) {
+  public Setting onNode(RuleContext container, TargetNode node, Map<Slot, String> created) {
     return Setting.byProfile(node.tuning().p2pDisabled() ? "1" : "0", node.tuning());
   }
 
   @Override
   public void report(
-      RuleContext container, Target node, Map<Slot, String> values, Findings findings) {
+      RuleContext container, TargetNode node, Map<Slot, String> values, Remarks remarks) {
     if (!values.containsKey(slot())) {
-      findings.notes().add("the NCCL_P2P variables are left to the user");
+      remarks.notes().add("the NCCL_P2P variables are left to the user");
     }
   }
 }

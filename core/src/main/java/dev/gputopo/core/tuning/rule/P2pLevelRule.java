@@ -17,7 +17,7 @@ record P2pLevelRule() implements EnvRule {
   }
 
   @Override
-  public Setting onNode(RuleContext container, Target node, Map<Slot, String> created) {
+  public Setting onNode(RuleContext container, TargetNode node, Map<Slot, String> created) {
     return Setting.byProfile(node.tuning().p2pLevel(), node.tuning());
   }
 }

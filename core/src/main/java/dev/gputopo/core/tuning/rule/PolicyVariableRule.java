@@ -29,7 +29,7 @@ record PolicyVariableRule(PolicyVariable variable, Optional<EnvRule> builtIn) im
   }
 
   @Override
-  public Setting onNode(RuleContext container, Target node, Map<Slot, String> created) {
+  public Setting onNode(RuleContext container, TargetNode node, Map<Slot, String> created) {
     String ofPool = variable.byPool().get(node.pool());
     if (ofPool != null) {
       return new Setting(ofPool, "the env of the policy's node pool " + node.pool());
@@ -48,7 +48,7 @@ record PolicyVariableRule(PolicyVariable variable, Optional<EnvRule> builtIn) im
   }
 
   @Override
-  public void warn(RuleContext container, Map<Slot, String> created, Findings findings) {
+  public void warn(RuleContext container, Map<Slot, String> created, Remarks remarks) {
     if (!container.spansNodes()
         || !slot().mustAgreeBetweenRanks()
         || !created.containsKey(slot())) {
@@ -61,7 +61,7 @@ record PolicyVariableRule(PolicyVariable variable, Optional<EnvRule> builtIn) im
             .sorted()
             .toList();
     if (values.size() > 1) {
-      findings
+      remarks
           .warnings()
           .add(
               "ranks must agree on %s, but the policy gives the nodes in this job's reach different values (%s), so all ranks get the value of the first one's node; give the job a node selector"

@@ -9,15 +9,15 @@ import java.util.function.Predicate;
  * @param nodes one for each kind of node. With none in reach, a node of which nothing is known
  * @param open whether the pod waits under a scheduling gate, or for its first node
  */
-public record Reach(List<Target> nodes, boolean open) {
+public record Reach(List<TargetNode> nodes, boolean open) {
   /** At binding, no rule looks beyond the pod's own node. */
   public static final Reach NOT_NEEDED = new Reach(List.of(), true);
 
-  public boolean any(Predicate<Target> test) {
+  public boolean any(Predicate<TargetNode> test) {
     return nodes.stream().anyMatch(test);
   }
 
-  public boolean all(Predicate<Target> test) {
+  public boolean all(Predicate<TargetNode> test) {
     return !nodes.isEmpty() && nodes.stream().allMatch(test);
   }
 }

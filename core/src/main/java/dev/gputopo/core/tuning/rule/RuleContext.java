@@ -4,6 +4,7 @@ import dev.gputopo.core.engine.EngineSpec;
 import dev.gputopo.core.engine.LaunchSummary;
 import dev.gputopo.core.topology.Vendor;
 import dev.gputopo.core.tuning.UserVariables;
+import java.util.List;
 import java.util.Set;
 
 /**
@@ -38,6 +39,24 @@ public record RuleContext(
     UP_TO_THE_PLUGIN,
     /** None shows, and no device plugin takes part. */
     NONE
+  }
+
+  /** Returns the context of a command that runs on this machine, under the default policy. */
+  public static RuleContext outsideCluster(
+      LaunchSummary launch, UserVariables user, int gpus, TargetNode machine) {
+    return new RuleContext(
+        launch,
+        user,
+        UserVariables.NONE,
+        gpus,
+        Set.of(machine.shape().vendor()),
+        false,
+        false,
+        ImexChannel.UP_TO_THE_PLUGIN,
+        TuningOptions.DEFAULT,
+        Set.of(),
+        new Reach(List.of(machine), false),
+        Peers.NONE);
   }
 
   /** Whether it is a rank of a group, or its engine's options say that it spans nodes. */

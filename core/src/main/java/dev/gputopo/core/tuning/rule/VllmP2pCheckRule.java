@@ -27,7 +27,7 @@ record VllmP2pCheckRule() implements EnvRule {
   }
 
   @Override
-  public Setting onNode(RuleContext container, Target node, Map<Slot, String> created) {
+  public Setting onNode(RuleContext container, TargetNode node, Map<Slot, String> created) {
     return new Setting(
         "0", "the embedded vLLM tests P2P itself, as the pod could land on a node without it");
   }

@@ -37,7 +37,7 @@ record VllmSwitchRule(Slot slot) implements EnvRule {
   }
 
   @Override
-  public Setting onNode(RuleContext container, Target node, Map<Slot, String> created) {
+  public Setting onNode(RuleContext container, TargetNode node, Map<Slot, String> created) {
     return new Setting(
         created.getOrDefault(slot, "0"),
         "this all-reduce uses P2P, and no node that the pod could land on has P2P that is trusted");
@@ -45,7 +45,7 @@ record VllmSwitchRule(Slot slot) implements EnvRule {
 
   @Override
   public void report(
-      RuleContext container, Target node, Map<Slot, String> values, Findings findings) {
+      RuleContext container, TargetNode node, Map<Slot, String> values, Remarks remarks) {
     if (!concerns(container.launch())
         || container.gpus() < 2
         || !node.tuning().lacksTrustedP2p()
@@ -59,7 +59,7 @@ record VllmSwitchRule(Slot slot) implements EnvRule {
             .map(one -> one.variable() + "=0")
             .collect(joining(" and "));
     if (!missing.isEmpty()) {
-      findings
+      remarks
           .unreached()
           .add(
               "vLLM's symmetric-memory and FlashInfer all-reduce stay on where P2P is not trusted,"

@@ -48,14 +48,14 @@ class ContainerTunerTest {
   }
 
   /** One container of two GPUs, alone in its pod, that can land on the given kinds of node. */
-  private record Tuned(ContainerTuner tuner, Map<Slot, String> slots, Findings findings) {
+  private record Tuned(ContainerTuner tuner, Map<Slot, String> slots, Remarks remarks) {
     Set<String> warnings() {
-      return findings.warnings();
+      return remarks.warnings();
     }
   }
 
-  private static Target target(Tuning tuning) {
-    return new Target(NodeShape.of(Machines.sample("rtx4090-pair")), tuning);
+  private static TargetNode target(Tuning tuning) {
+    return new TargetNode(NodeShape.of(Machines.sample("rtx4090-pair")), tuning);
   }
 
   private static Tuned plan(String command, String... env) {
@@ -82,8 +82,8 @@ class ContainerTunerTest {
                 Set.of(),
                 new Reach(Stream.of(reach).map(ContainerTunerTest::target).toList(), false),
                 Peers.NONE));
-    Findings findings = Findings.empty();
-    return new Tuned(tuner, tuner.atCreation(findings), findings);
+    Remarks remarks = Remarks.empty();
+    return new Tuned(tuner, tuner.atCreation(remarks), remarks);
   }
 
   private static Map<Slot, String> values(Tuned plan, Tuning tuning) {

@@ -125,7 +125,7 @@ public final class Nccl {
     }
   }
 
-  private static String string(MemorySegment pointer) {
+  static String string(MemorySegment pointer) {
     return pointer.address() == 0 ? "" : pointer.reinterpret(Long.MAX_VALUE).getString(0);
   }
 }

@@ -74,6 +74,7 @@ public final class NcclRank {
         check =
             new AllReduceCheck(runtime, requireNonNull(nccl), words[0], Long.parseLong(words[1]));
       }
+      case IGNORE_FILES -> NcclConfigFiles.ignore(requireNonNull(nccl));
       case UNIQUE_ID -> {
         return HexFormat.of().formatHex(requireNonNull(nccl).uniqueId());
       }

@@ -13,6 +13,8 @@ public enum RankCommand {
   LOAD,
   /** Takes a bus ID and a size, and allocates the buffers on that GPU. */
   OPEN,
+  /** Undoes what NCCL's configuration files have set. */
+  IGNORE_FILES,
   /** Answers with a new communicator's ID in hex. */
   UNIQUE_ID,
   /** Takes the number of ranks, this rank's number and the ID. */
@@ -28,5 +30,10 @@ public enum RankCommand {
 
   public String line(Object... arguments) {
     return name() + " " + Stream.of(arguments).map(String::valueOf).collect(joining(" "));
+  }
+
+  /** Whether the line is a command that may load the GPU's or NCCL's kernels. */
+  public static boolean isPartOfStart(String line) {
+    return line.startsWith(OPEN + " ") || line.startsWith(JOIN + " ");
   }
 }

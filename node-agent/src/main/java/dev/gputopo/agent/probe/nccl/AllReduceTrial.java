@@ -10,7 +10,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 
-/** Connects some of a candidate's ranks, then checks and times a small and a large all-reduce. */
+/** Connects some of a candidate's ranks, then checks and times an all-reduce of each size. */
 final class AllReduceTrial {
   /** A round repeats the all-reduce until it takes this long, so that launches do not count. */
   private static final Duration ROUND = Duration.ofMillis(20);
@@ -24,6 +24,7 @@ final class AllReduceTrial {
   private final RankProcesses processes;
   private final List<Integer> ranks;
   private String step = "connecting the ranks";
+  private boolean connected;
 
   AllReduceTrial(RankProcesses processes, List<Integer> ranks) {
     this.processes = processes;
@@ -35,12 +36,19 @@ final class AllReduceTrial {
     return step;
   }
 
+  boolean hasConnected() {
+    return connected;
+  }
+
   NcclTrial run(NcclSetting setting, List<String> busIds, int largeBytes)
       throws RankFailure, InterruptedException {
     String id = processes.call(ranks.subList(0, 1), _ -> RankCommand.UNIQUE_ID.line()).getFirst();
     processes.call(ranks, rank -> RankCommand.JOIN.line(ranks.size(), rank, id));
+    connected = true;
     step = "the small all-reduce";
     long smallNanos = measure(NcclTrial.SMALL_BYTES);
+    step = "the medium all-reduce";
+    long mediumNanos = measure(NcclTrial.MEDIUM_BYTES);
     step = "the large all-reduce";
     long largeNanos = measure(largeBytes);
     step = "disconnecting the ranks";
@@ -52,6 +60,7 @@ final class AllReduceTrial {
         "",
         processes.takeTransports(),
         smallNanos,
+        mediumNanos,
         NcclTrial.busMbps(ranks.size(), largeBytes, largeNanos));
   }
 

@@ -55,7 +55,7 @@ public record NcclLocator(
 
   private NcclRun.Library load(RuntimeLibrary runtime, String file)
       throws RankFailure, InterruptedException {
-    var processes = new RankProcesses(timeout, () -> {}, _ -> {});
+    var processes = new RankProcesses(new Timeouts(timeout, timeout), () -> {}, _ -> {});
     try {
       processes.start(NcclRank.command(runtime), environment);
       String[] answer =

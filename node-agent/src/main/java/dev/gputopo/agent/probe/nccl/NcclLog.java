@@ -27,7 +27,23 @@ final class NcclLog {
               + "|invalid device function|unsupported toolchain|PTX JIT compiler library not found"
               + "|failed to open libnvidia-ml");
 
+  private static final Pattern NVLS_SOURCE = Pattern.compile("\\b(?:nvls|multicast)\\.cc:");
+
+  /** Release 2.32 warns of these at every start on a machine without RDMA or GDRCopy. */
+  private static final Pattern HARMLESS =
+      Pattern.compile("lib wrapper not initialized|rma_socket requires GDRCopy");
+
+  private static final String NVLS = "NVLS: ";
+
   private NcclLog() {}
+
+  /**
+   * Whether the warning is about NVLS, which says "out of memory" when the NVSwitch has no
+   * multicast group to give.
+   */
+  static boolean isAboutNvls(String warning) {
+    return warning.contains("NVLS");
+  }
 
   /** Such as "P2P/CUMEM", "SHM/direct", "NET/Socket" or "NVLS". */
   static Optional<String> transport(String line) {
@@ -40,11 +56,14 @@ final class NcclLog {
   /** A warning's text, without the host's name and addresses, as a capture will hold it. */
   static Optional<String> warning(String line) {
     int start = line.indexOf(WARNING);
-    return start < 0
+    return start < 0 || HARMLESS.matcher(line).find()
         ? Optional.empty()
         : Optional.of(
-            Excerpt.line(
-                ADDRESS.matcher(line.substring(start + WARNING.length())).replaceAll("a rank")));
+            (NVLS_SOURCE.matcher(line.substring(0, start)).find() ? NVLS : "")
+                + Excerpt.line(
+                    ADDRESS
+                        .matcher(line.substring(start + WARNING.length()))
+                        .replaceAll("a rank")));
   }
 
   /** Whether the warning is about the probe's own memory, shared memory or file handles. */

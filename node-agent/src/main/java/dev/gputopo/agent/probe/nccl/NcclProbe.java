@@ -50,6 +50,10 @@ public final class NcclProbe implements NcclSearch.Runner {
   private final Map<List<?>, NcclTrial> measured = new HashMap<>();
 
   private boolean aborted;
+  private boolean started;
+
+  /** Failed starts. They count against their settings only once NCCL has started under another. */
+  private final List<NcclTrial> failedStarts = new ArrayList<>();
 
   private NcclProbe(
       Launcher launcher, NcclRequest request, NcclPlan plan, Consumer<NcclTrial> progress) {
@@ -76,6 +80,13 @@ public final class NcclProbe implements NcclSearch.Runner {
     if (!gpus.isEmpty()) {
       NcclSearch.run(plan, probe);
     }
+    for (NcclTrial trial : probe.failedStarts) {
+      probe.abort(
+          trial.setting(),
+          plan.gpus(),
+          Verdict.NOT_TESTED,
+          "NCCL does not start even with its safest setting: " + trial.why());
+    }
     return new NcclRun(launcher.library(), "", List.copyOf(probe.trials), !probe.aborted);
   }
 
@@ -85,16 +96,31 @@ public final class NcclProbe implements NcclSearch.Runner {
   }
 
   @Override
+  public boolean hasStarted() {
+    return started;
+  }
+
+  /** A busy machine can look like a hang, so one counts only if new ranks hang too. */
+  @Override
   public Outcome run(NcclSetting setting) throws InterruptedException {
+    Outcome outcome = run(setting, false);
+    return outcome == Outcome.HUNG ? run(setting, true) : outcome;
+  }
+
+  private Outcome run(NcclSetting setting, boolean hasHung) throws InterruptedException {
     Optional<String> shortage = request.resources().shortage(plan.gpus().size());
     if (shortage.isPresent()) {
       return abort(setting, plan.gpus(), Verdict.NOT_TESTED, shortage.get());
     }
-    var processes = new RankProcesses(launcher.timeout(), launcher.yieldToWork(), request.log());
+    var processes =
+        new RankProcesses(
+            new Timeouts(launcher.timeout(), request.startTimeout()),
+            launcher.yieldToWork(),
+            request.log());
     Outcome outcome;
     boolean ended;
     try {
-      outcome = run(setting, processes);
+      outcome = run(setting, processes, hasHung);
     } finally {
       ended = processes.end();
     }
@@ -106,11 +132,14 @@ public final class NcclProbe implements NcclSearch.Runner {
     return Outcome.ABORTED;
   }
 
-  private Outcome run(NcclSetting setting, RankProcesses processes) throws InterruptedException {
+  private Outcome run(NcclSetting setting, RankProcesses processes, boolean hasHung)
+      throws InterruptedException {
     try {
       start(setting, processes);
     } catch (RankFailure e) {
-      return judge(setting, plan.gpus(), "starting the ranks", e, Verdict.ERROR);
+      return ownTrouble(setting, plan.gpus(), "starting the ranks", e)
+          .orElseGet(
+              () -> abort(setting, plan.gpus(), Verdict.ERROR, e.describe("starting the ranks")));
     }
     for (List<Integer> group : plan.groups()) {
       List<?> effect =
@@ -119,7 +148,7 @@ public final class NcclProbe implements NcclSearch.Runner {
               setting.p2p() == NcclSetting.P2p.DEFAULT
                   ? setting.p2p()
                   : plan.allowed(group, setting.p2p()),
-              setting.nvlsOff(),
+              setting.nvlsOff() && plan.mayHaveNvls(group),
               setting.cuMemOff());
       var trial = new AllReduceTrial(processes, ranksOf(group));
       try {
@@ -129,12 +158,43 @@ public final class NcclProbe implements NcclSearch.Runner {
                 ? earlier.under(setting)
                 : trial.run(setting, busIds(group), request.largeBytes());
         measured.put(effect, result);
-        add(result);
+        noteStart();
+        if (!trials.contains(result)) {
+          add(result);
+        }
       } catch (RankFailure e) {
-        return judge(setting, group, trial.step(), e, Verdict.BROKEN);
+        if (trial.hasConnected()) {
+          noteStart();
+        }
+        boolean hung = e.kind == RankFailure.Kind.HUNG;
+        Optional<Outcome> ownTrouble = ownTrouble(setting, group, trial.step(), e);
+        if (ownTrouble.isEmpty() && (hasHung || !hung)) {
+          var broken =
+              new NcclTrial(
+                  setting,
+                  busIds(group),
+                  Verdict.BROKEN,
+                  e.describe(trial.step()),
+                  processes.takeTransports(),
+                  0,
+                  0,
+                  0);
+          if (started) {
+            add(broken);
+          } else {
+            failedStarts.add(broken);
+          }
+        }
+        return ownTrouble.orElse(hung ? Outcome.HUNG : Outcome.FAILED);
       }
     }
     return Outcome.PASSED;
+  }
+
+  private void noteStart() {
+    started = true;
+    failedStarts.forEach(this::add);
+    failedStarts.clear();
   }
 
   private void start(NcclSetting setting, RankProcesses processes)
@@ -151,46 +211,15 @@ public final class NcclProbe implements NcclSearch.Runner {
     List<String> busIds = busIds(plan.gpus());
     processes.call(ranks, _ -> RankCommand.LOAD.line(launcher.library().path()));
     processes.call(ranks, rank -> RankCommand.OPEN.line(busIds.get(rank), request.largeBytes()));
+    processes.call(ranks, _ -> RankCommand.IGNORE_FILES.line());
   }
 
-  /** Tells the probe's own troubles from a fault of the node, which gets {@code otherwise}. */
-  private Outcome judge(
-      NcclSetting setting,
-      List<Integer> group,
-      String step,
-      RankFailure failure,
-      Verdict otherwise) {
-    String why = step + " " + failure.getMessage();
-    Optional<String> lack = failure.warnings.stream().filter(NcclLog::isOutOfResources).findFirst();
-    Optional<String> wrongBuild =
-        failure.warnings.stream().filter(NcclLog::isWrongBuild).findFirst();
-    if (failure.kind == RankFailure.Kind.KILLED) {
-      return abort(
-          setting,
-          group,
-          Verdict.NOT_TESTED,
-          "a rank was killed during " + step + ", as happens when the probe runs out of memory");
-    }
-    if (lack.isPresent() && failure.kind != RankFailure.Kind.WRONG_VALUES) {
-      return abort(
-          setting,
-          group,
-          Verdict.NOT_TESTED,
-          "the probe ran out of memory, /dev/shm or file handles; NCCL says: " + lack.get());
-    }
-    if (wrongBuild.isPresent()) {
-      return abort(
-          setting,
-          group,
-          Verdict.ERROR,
-          "this build of NCCL cannot run with this driver and GPU; NCCL says: " + wrongBuild.get());
-    }
-    why += failure.warnings.isEmpty() ? "" : "; NCCL says: " + failure.warnings.getLast();
-    if (otherwise == Verdict.ERROR || failure.kind == RankFailure.Kind.INTERNAL) {
-      return abort(setting, group, Verdict.ERROR, why);
-    }
-    add(NcclTrial.unmeasured(setting, busIds(group), otherwise, why));
-    return failure.kind == RankFailure.Kind.HUNG ? Outcome.HUNG : Outcome.FAILED;
+  /** Ends the run if the failure is the probe's own. Returns empty if it is a fault of the node. */
+  private Optional<Outcome> ownTrouble(
+      NcclSetting setting, List<Integer> group, String step, RankFailure failure) {
+    return failure
+        .ownTrouble(step)
+        .map(trouble -> abort(setting, group, trouble.verdict(), trouble.why()));
   }
 
   private Outcome abort(NcclSetting setting, List<Integer> group, Verdict verdict, String why) {

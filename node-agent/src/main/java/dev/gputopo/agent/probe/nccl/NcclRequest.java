@@ -2,6 +2,7 @@ package dev.gputopo.agent.probe.nccl;
 
 import dev.gputopo.core.probe.NcclTrial;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -19,21 +20,27 @@ public record NcclRequest(
     List<Integer> devices,
     int ranksOnOneGpu,
     int largeBytes,
+    Duration startTimeout,
     ResourceCheck resources,
     Consumer<String> log) {
   public static NcclRequest of(
-      Optional<Path> library, List<Integer> devices, int ranksOnOneGpu, Consumer<String> log) {
+      Optional<Path> library,
+      List<Integer> devices,
+      int ranksOnOneGpu,
+      Duration startTimeout,
+      Consumer<String> log) {
     return new NcclRequest(
         library,
         devices,
         ranksOnOneGpu,
         NcclTrial.LARGE_BYTES,
+        startTimeout,
         new ResourceCheck(Path.of("/")),
         log);
   }
 
   /** All GPUs, as the agent runs it. */
   public static NcclRequest of(Optional<Path> library) {
-    return of(library, List.of(), 1, _ -> {});
+    return of(library, List.of(), 1, Duration.ofSeconds(Timeouts.DEFAULT_START_SECONDS), _ -> {});
   }
 }

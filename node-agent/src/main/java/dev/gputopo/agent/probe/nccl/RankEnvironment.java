@@ -3,7 +3,6 @@ package dev.gputopo.agent.probe.nccl;
 import dev.gputopo.core.topology.NcclSetting;
 import dev.gputopo.core.topology.Vendor;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 
 /**
@@ -15,17 +14,29 @@ final class RankEnvironment {
   static Map<String, String> of(Map<String, String> inherited, NcclSetting setting, Vendor vendor) {
     var environment = new HashMap<>(inherited);
     environment.keySet().removeIf(name -> name.startsWith("NCCL_") || name.startsWith("RCCL_"));
-    // An empty value gives NCCL's default, and hides a value in /etc/nccl.conf.
-    List.of(
-            NcclSetting.P2P_DISABLE,
-            NcclSetting.P2P_LEVEL,
-            NcclSetting.NVLS_ENABLE,
-            NcclSetting.CUMEM_ENABLE)
-        .forEach(name -> environment.put(name, ""));
     environment.putAll(setting.variables(vendor));
     // The ranks are on one machine, and send nothing to its network.
     environment.put("NCCL_SOCKET_IFNAME", "lo");
     environment.put("NCCL_IB_DISABLE", "1");
+    // The ranks would otherwise answer on the port where a job's own NCCL is asked for its state.
+    environment.put("NCCL_RAS_ENABLE", "0");
+    // NCCL reads these in the same call as its files, before a rank can undo what those have set.
+    environment.putAll(
+        Map.of(
+            "NCCL_SOCKET_FAMILY",
+            "AF_INET",
+            "NCCL_NET_PLUGIN",
+            "none",
+            "NCCL_ENV_PLUGIN",
+            "none",
+            "NCCL_GDRCOPY_ENABLE",
+            "0",
+            "NCCL_DEBUG_SUBSYS",
+            "INIT,BOOTSTRAP,ENV",
+            "NCCL_DEBUG_TIMESTAMP_LEVELS",
+            "WARN",
+            "NCCL_DEBUG_TIMESTAMP_FORMAT",
+            "[%F %T] "));
     // NCCL buffers its standard output, so the last warnings of a hung rank would be lost there.
     environment.put("NCCL_DEBUG", "INFO");
     environment.put("NCCL_DEBUG_FILE", "/dev/stderr");

@@ -3,6 +3,7 @@ package dev.gputopo.agent.probe.nccl;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.gputopo.agent.probe.child.ProbeMessage;
+import dev.gputopo.agent.probe.child.RankCommand;
 import dev.gputopo.agent.probe.nccl.RankFailure.Kind;
 import dev.gputopo.agent.process.JavaChild;
 import dev.gputopo.core.text.Excerpt;
@@ -45,7 +46,7 @@ final class RankProcesses {
 
   private record Warning(int rank, String text) {}
 
-  private final Duration timeout;
+  private final Timeouts timeouts;
   private final Runnable yieldToWork;
   private final Consumer<String> log;
   private final List<Process> processes = new ArrayList<>();
@@ -56,13 +57,13 @@ final class RankProcesses {
   private final Deque<Warning> warnings = new ArrayDeque<>();
 
   /**
-   * The timeout is for each command.
+   * Starts no rank yet.
    *
    * @param yieldToWork called often while waiting; throws to end the probe
    * @param log takes each line that NCCL prints
    */
-  RankProcesses(Duration timeout, Runnable yieldToWork, Consumer<String> log) {
-    this.timeout = timeout;
+  RankProcesses(Timeouts timeouts, Runnable yieldToWork, Consumer<String> log) {
+    this.timeouts = timeouts;
     this.yieldToWork = yieldToWork;
     this.log = log;
   }
@@ -91,6 +92,8 @@ final class RankProcesses {
       send(processes.get(ranks.get(place)), command.apply(place));
     }
     var answers = new HashMap<Integer, String>();
+    Duration timeout =
+        RankCommand.isPartOfStart(command.apply(0)) ? timeouts.start() : timeouts.step();
     long start = System.nanoTime();
     while (answers.size() < ranks.size()) {
       yieldToWork.run();
@@ -132,7 +135,7 @@ final class RankProcesses {
       descendants.forEach(ProcessHandle::destroyForcibly);
     }
     readers.forEach(Thread::interrupt);
-    long deadline = System.nanoTime() + timeout.toNanos();
+    long deadline = System.nanoTime() + timeouts.step().toNanos();
     for (Process process : processes) {
       process.waitFor(Duration.ofNanos(deadline - System.nanoTime()));
     }
@@ -144,7 +147,7 @@ final class RankProcesses {
     int rank = next.rank();
     if (line == null) {
       Process process = processes.get(rank);
-      int code = process.waitFor(timeout) ? process.exitValue() : -1;
+      int code = process.waitFor(timeouts.step()) ? process.exitValue() : -1;
       throw code == KILLED_EXIT_CODE
           ? failure(Kind.KILLED, rank, "was killed")
           : failure(Kind.CRASHED, rank, "crashed (exit code %d)".formatted(code));

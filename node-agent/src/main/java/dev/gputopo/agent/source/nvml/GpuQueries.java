@@ -30,6 +30,7 @@ final class GpuQueries {
     if (gpu.ask("MigMode", mig.memory(), Struct.ofSize(Integer.BYTES).memory())) {
       gpu.facts.put("mig", mig.u32(0));
     }
+    gpu.facts.put("virtualization", gpu.number("VirtualizationMode"));
     askAffinity(gpu);
     Facts pcie = gpu.facts.branch("pcie");
     pcie.put("generation", gpu.number("CurrPcieLinkGeneration"));

@@ -27,12 +27,15 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The all-reduce between real processes, through the fake NCCL. Its rates are made up. */
+@Tag("slow")
 class NcclProbeTest {
   /** More than one chunk of the check, and not a whole number of them. */
   private static final int LARGE_BYTES = 5 << 18;
@@ -41,6 +44,7 @@ class NcclProbeTest {
   private FakeHost host;
   private NodeTopology node;
   private Duration timeout = Duration.ofMinutes(1);
+  private Duration startTimeout = Duration.ofMinutes(1);
   private Consumer<String> log = _ -> {};
   private int ranksOnOneGpu = 1;
 
@@ -67,6 +71,7 @@ class NcclProbeTest {
             List.of(),
             ranksOnOneGpu,
             LARGE_BYTES,
+            startTimeout,
             new ResourceCheck(directory.resolve("container")),
             log);
     Prober.NcclOutcome outcome =
@@ -102,7 +107,7 @@ class NcclProbeTest {
     host.environment.put("NCCL_P2P_DISABLE", "1");
     host.environment.put("NCCL_DEBUG", "WARN");
 
-    NcclRun run = probe(cards(2), "nccl-path PXB", "nccl-rate shm 10");
+    NcclRun run = probe(cards(2), "nccl-path PXB", "nccl-rate shm 10 5000");
 
     assertThat(results(run))
         .containsExactly(
@@ -137,28 +142,90 @@ class NcclProbeTest {
       delimiter = '|',
       textBlock =
           """
-          hang    | the small all-reduce hung for 10 s; NCCL says: the peer does not answer
+          hang    | the small all-reduce hung for 5 s; NCCL says: the peer does not answer
           crash   | the small all-reduce crashed (exit code 134)
-          corrupt | the large all-reduce gave wrong values (1 of 327680)
+          corrupt | the medium all-reduce gave wrong values (1 of 262144)
           error   | connecting the ranks failed: ncclCommInitRank gave error 2 (unhandled system error); NCCL says: socketPollConnect: connect to a rank returned Connection refused
           """)
   void aFaultRulesItsCandidateOut(String fault, String why) throws Exception {
-    timeout = Duration.ofSeconds(fault.equals("hang") ? 10 : 60);
+    timeout = Duration.ofSeconds(fault.equals("hang") ? 5 : 60);
     FakeMachine machine = cards(2).with("pair 0 1 SYS ok").with("pair 1 0 SYS ok");
 
     NcclRun run = probe(machine, "nccl-path SYS", "nccl-fault " + fault + " SYS");
 
-    assertThat(results(run)).hasSize(3).endsWith("NCCL_P2P_LEVEL=SYS GPU0,1 broken " + why);
+    assertThat(results(run))
+        .hasSize(3)
+        .endsWith("NCCL_P2P_LEVEL=SYS GPU0,1 broken P2P/CUMEM" + why);
     assertThat(choice(run).ruledOut()).containsExactly(NcclSetting.of(P2p.SYS));
     assertThat(choice(run).all().winner()).isEqualTo(NcclSetting.of(P2p.OFF));
   }
 
   @Test
-  void whenTheDefaultsFailNvlsIsTurnedOff() throws Exception {
-    NcclRun run =
-        probe(FakeMachine.hgxH100(2), "nccl-path NVL", "nccl-fault error nvls", "nccl-rate shm 10");
+  void aStartHasMoreTimeThanAStep() throws Exception {
+    timeout = Duration.ofSeconds(4);
+    ranksOnOneGpu = 2;
 
-    assertThat(run.broken()).hasSize(3);
+    assertThat(probe(cards(1), "nccl-start 5").verdict()).isEqualTo(Verdict.VERIFIED);
+  }
+
+  @Test
+  void aHangThatDoesNotRecurRulesNothingOut() throws Exception {
+    timeout = Duration.ofSeconds(4);
+    ranksOnOneGpu = 2;
+
+    NcclRun run = probe(cards(1), "nccl-fault hang-once always");
+
+    assertThat(directory.resolve("has-hung")).exists();
+    assertThat(results(run)).containsExactly("NCCL's defaults GPU0,0 verified NET/Socket");
+  }
+
+  @Test
+  void whereEvenTheSafestSettingCannotStartNothingIsTested() throws Exception {
+    NcclRun run = probe(cards(2), "nccl-fault error always");
+
+    assertThat(results(run))
+        .hasSize(2)
+        .allMatch(
+            result ->
+                result.contains("not-tested NCCL does not start even with its safest setting"));
+    assertThat(run.verdict()).isEqualTo(Verdict.NOT_TESTED);
+    assertThat(run.isConclusive()).isFalse();
+  }
+
+  @Test
+  void p2pOffDoesNotRunThroughTheNvSwitchOrWinOverNvlink() throws Exception {
+    NcclRun run =
+        probe(
+            FakeMachine.hgxH100(2),
+            "nccl-path NVL",
+            "nccl-rate nvls 100 1000",
+            "nccl-rate shm 9000");
+
+    assertThat(results(run))
+        .startsWith(
+            "NCCL_P2P_DISABLE=1 NCCL_NVLS_ENABLE=0 GPU0,1 verified SHM/direct",
+            "NCCL_P2P_LEVEL=NVL GPU0,1 verified NVLS and P2P/CUMEM");
+    assertThat(choice(run).all().winner().p2p()).isNotEqualTo(P2p.OFF);
+  }
+
+  @Test
+  void aPathWithTheHigherBandwidthDoesNotWinWithAHigherLatency() throws Exception {
+    NcclRun run = probe(cards(2), "nccl-path PXB", "nccl-rate shm 20", "nccl-rate p2p 900 15000");
+
+    assertThat(run.trials().get(1).largeMbps()).isGreaterThan(run.trials().getFirst().largeMbps());
+    assertThat(choice(run).all().winner()).isEqualTo(NcclSetting.of(P2p.OFF));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"error", "no-multicast"})
+  void whenTheDefaultsFailNvlsIsTurnedOff(String fault) throws Exception {
+    NcclRun run =
+        probe(
+            FakeMachine.hgxH100(2),
+            "nccl-path NVL",
+            "nccl-fault " + fault + " nvls",
+            "nccl-rate shm 10");
+    assertThat(run.broken()).hasSize(2);
     assertThat(choice(run).all().winner().nvlsOff()).isTrue();
     assertThat(choice(run).all().winner().cuMemOff()).isFalse();
   }

@@ -13,12 +13,12 @@ import dev.gputopo.core.tuning.TuningRules;
 import dev.gputopo.core.tuning.UserVariables;
 import dev.gputopo.core.tuning.Variables;
 import dev.gputopo.core.tuning.rule.ContainerTuner;
-import dev.gputopo.core.tuning.rule.Findings;
 import dev.gputopo.core.tuning.rule.Peers;
 import dev.gputopo.core.tuning.rule.Reach;
+import dev.gputopo.core.tuning.rule.Remarks;
 import dev.gputopo.core.tuning.rule.RuleContext;
 import dev.gputopo.core.tuning.rule.Setting;
-import dev.gputopo.core.tuning.rule.Target;
+import dev.gputopo.core.tuning.rule.TargetNode;
 import dev.gputopo.operator.api.v1alpha1.NodePool;
 import dev.gputopo.operator.model.ContainerModel;
 import dev.gputopo.operator.model.NodeConstraints;
@@ -59,7 +59,7 @@ final class ContainerPlanner {
     return container;
   }
 
-  Target target(NodeInfo node) {
+  TargetNode target(NodeInfo node) {
     ModeChoice mode =
         ModeChoice.among(
             node.override(),
@@ -72,9 +72,9 @@ final class ContainerPlanner {
             .decide(
                 node.shape(),
                 new GpuDemand(
-                    gpus.on(node), launch.tensorParallel(), gpus.oneMesh(), gpus.vendors()),
+                    gpus.on(node), launch.parallelism().tensor(), gpus.oneMesh(), gpus.vendors()),
                 mode);
-    return new Target(
+    return new TargetNode(
         node.shape().seenBy(gpus.vendors()),
         tuning,
         node.hcas(),
@@ -126,7 +126,7 @@ final class ContainerPlanner {
   /**
    * Whether gputopo itself would send this container's traffic through a small {@code /dev/shm}.
    */
-  boolean needsShmOn(Target node, Map<Slot, String> values) {
+  boolean needsShmOn(TargetNode node, Map<Slot, String> values) {
     return hasPeersOnDefaultShm() && values.containsKey(Slot.P2P_DISABLE) && node.withholdsP2p();
   }
 
@@ -153,21 +153,21 @@ final class ContainerPlanner {
   ContainerPlan onNode(
       ContainerTuner tuner,
       NodeInfo node,
-      Target target,
+      TargetNode target,
       Map<Slot, Setting> settings,
       boolean hasShm) {
     Map<Slot, String> values = ContainerTuner.valuesOf(settings);
-    Findings findings = tuner.report(target, values);
+    Remarks remarks = tuner.report(target, values);
     if (!hasShm && needsShmOn(target, values) && !policy.neverAddsShm()) {
-      findings.unreached().add("where P2P is off, " + SMALL_SHM);
+      remarks.unreached().add("where P2P is off, " + SMALL_SHM);
     } else if (!hasShm && lacksShmOn(target, values)) {
-      findings.notes().add(SMALL_SHM);
+      remarks.notes().add(SMALL_SHM);
     }
     String reason =
         Stream.of(
                 Stream.of(target.tuning().reason()),
-                findings.notes().stream(),
-                findings.unreached().stream())
+                remarks.notes().stream(),
+                remarks.unreached().stream())
             .flatMap(part -> part)
             .collect(joining("; "));
     return new ContainerPlan(
@@ -176,10 +176,10 @@ final class ContainerPlanner {
         target.tuning().profile(),
         settings,
         reason,
-        List.copyOf(findings.unreached()));
+        List.copyOf(remarks.unreached()));
   }
 
-  private boolean lacksShmOn(Target node, Map<Slot, String> values) {
+  private boolean lacksShmOn(TargetNode node, Map<Slot, String> values) {
     return hasPeersOnDefaultShm()
         && (values.containsKey(Slot.P2P_DISABLE)
             ? node.tuning().p2pDisabled()

@@ -70,7 +70,8 @@ public final class PlacementPlanner {
     if (group.isEmpty()
         && wanted.sameClique() != PolicySpec.Strength.NONE
         && pod.options().groupBy().isEmpty()
-        && pod.containers().stream().anyMatch(container -> container.launch().nodes() != 1)) {
+        && pod.containers().stream()
+            .anyMatch(container -> container.launch().parallelism().nodes() != 1)) {
       warnings.add(
           "the pod spans nodes, but is in no group, so sameClique does nothing; name the labels"
               + " that its ranks share in the annotation "

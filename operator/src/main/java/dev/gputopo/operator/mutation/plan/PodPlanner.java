@@ -3,11 +3,11 @@ package dev.gputopo.operator.mutation.plan;
 import dev.gputopo.core.Keys;
 import dev.gputopo.core.tuning.Slot;
 import dev.gputopo.core.tuning.rule.ContainerTuner;
-import dev.gputopo.core.tuning.rule.Findings;
 import dev.gputopo.core.tuning.rule.Peers;
 import dev.gputopo.core.tuning.rule.Reach;
+import dev.gputopo.core.tuning.rule.Remarks;
 import dev.gputopo.core.tuning.rule.Setting;
-import dev.gputopo.core.tuning.rule.Target;
+import dev.gputopo.core.tuning.rule.TargetNode;
 import dev.gputopo.operator.model.AppliedTuning;
 import dev.gputopo.operator.model.ClusterView;
 import dev.gputopo.operator.model.ContainerModel;
@@ -128,10 +128,10 @@ public final class PodPlanner {
               group.isPresent(),
               spansNodes ? planner.reach(ofJob.get(), constraints.onAnyHost()) : ownReach,
               peers);
-      Findings findings = Findings.empty();
-      Map<Slot, String> slots = tuner.atCreation(findings);
-      findings.warnings().addAll(tuner.unreachedWithinReach(slots));
-      findings.warnings().forEach(warning -> warnings.add(ContainerPlan.about(container, warning)));
+      Remarks remarks = Remarks.empty();
+      Map<Slot, String> slots = tuner.atCreation(remarks);
+      remarks.warnings().addAll(tuner.unreachedWithinReach(slots));
+      remarks.warnings().forEach(warning -> warnings.add(ContainerPlan.about(container, warning)));
       needsShm |= ownReach.any(target -> planner.needsShmOn(target, slots));
       planner
           .shmWarning(ownReach, slots)
@@ -162,7 +162,7 @@ public final class PodPlanner {
   private Plan existingPod(
       Optional<Group> group,
       NodeInfo node,
-      BiFunction<Slotted, Target, Map<Slot, Setting>> settings) {
+      BiFunction<Slotted, TargetNode, Map<Slot, Setting>> settings) {
     AppliedTuning applied = pod.applied();
     Peers ofOthers = group.map(Group::peers).orElse(Peers.NONE);
     Peers peers = new Peers(ofOthers.containers(), applied.groupFlag().or(ofOthers::flag));
@@ -221,13 +221,13 @@ public final class PodPlanner {
       Optional<NodeInfo> node,
       boolean audit,
       Set<String> warnings,
-      BiFunction<Slotted, Target, Map<Slot, Setting>> settings) {
+      BiFunction<Slotted, TargetNode, Map<Slot, Setting>> settings) {
     var containers = new ArrayList<ContainerPlan>();
     Optional<Boolean> groupFlag = Optional.empty();
     for (Slotted one : slotted) {
       ContainerPlan container = one.planner().untilBound(one.slots());
       if (node.isPresent()) {
-        Target target = one.planner().target(node.get());
+        TargetNode target = one.planner().target(node.get());
         container =
             one.planner()
                 .onNode(one.tuner(), node.get(), target, settings.apply(one, target), hasShm);

@@ -51,7 +51,7 @@ public final class ControllerGroups {
     Map<String, String> labels = pod.labels();
     int nodes =
         containers.stream()
-            .mapToInt(container -> container.launch().nodes())
+            .mapToInt(container -> container.launch().parallelism().nodes())
             .filter(count -> count != 1)
             .max()
             .orElse(1);

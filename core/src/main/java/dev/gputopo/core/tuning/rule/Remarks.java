@@ -10,8 +10,8 @@ import java.util.Set;
  * @param warnings what the person who creates the pod should hear
  * @param unreached each setting that is needed and may not arrive, with the step that would fix it
  */
-public record Findings(Set<String> notes, Set<String> warnings, Set<String> unreached) {
-  public static Findings empty() {
-    return new Findings(new LinkedHashSet<>(), new LinkedHashSet<>(), new LinkedHashSet<>());
+public record Remarks(Set<String> notes, Set<String> warnings, Set<String> unreached) {
+  public static Remarks empty() {
+    return new Remarks(new LinkedHashSet<>(), new LinkedHashSet<>(), new LinkedHashSet<>());
   }
 }

@@ -12,8 +12,9 @@ import dev.gputopo.core.tuning.Tuning;
  * @param whyNoHcas why that is empty, where it is
  * @param pool the name of the policy's node pool that it is in, or empty
  */
-public record Target(NodeShape shape, Tuning tuning, String hcas, String whyNoHcas, String pool) {
-  public Target(NodeShape shape, Tuning tuning) {
+public record TargetNode(
+    NodeShape shape, Tuning tuning, String hcas, String whyNoHcas, String pool) {
+  public TargetNode(NodeShape shape, Tuning tuning) {
     this(shape, tuning, "", "", "");
   }
 
