@@ -68,13 +68,6 @@ rules:
   - apiGroups: [""]
     resources: [nodes/status]
     verbs: [patch]
-  # An Event needs its pod's UID, which the kubelet's API does not give.
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [get]
-  - apiGroups: [""]
-    resources: [events]
-    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -97,6 +90,14 @@ rules:
     verbs: [create]
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaimtemplates]
+    verbs: [get]
+  # To tell whether DRA stands behind nvidia.com/gpu.
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses]
+    verbs: [list]
+  # To leave a gang alone that has a topology constraint of its own.
+  - apiGroups: [scheduling.k8s.io, scheduling.volcano.sh]
+    resources: [podgroups]
     verbs: [get]
   - apiGroups: [gputopo.dev]
     resources: [gputopologypolicies]
@@ -334,9 +335,11 @@ spec:
         value: gpu
       - key: kubernetes.io/arch
         operator: Exists
+      - key: gputopo.dev/degraded
+        operator: Exists
       containers:
         - name: agent
-          image: "localhost/gputopo:0.1.0"
+          image: "localhost/gputopo:0.3.0"
           imagePullPolicy: IfNotPresent
           command: [/opt/gputopo/runtime/bin/java, "@/opt/gputopo/jvm/agent", -jar, /opt/gputopo/app/gputopo.jar]
           args:
@@ -440,7 +443,7 @@ spec:
               app.kubernetes.io/component: operator
       containers:
         - name: operator
-          image: "localhost/gputopo:0.1.0"
+          image: "localhost/gputopo:0.3.0"
           imagePullPolicy: IfNotPresent
           command: [/opt/gputopo/runtime/bin/java, "@/opt/gputopo/jvm/operator", -jar, /opt/gputopo/app/gputopo.jar]
           args:
@@ -522,7 +525,7 @@ webhooks:
     matchConditions:
       - name: asks-for-gpus
         expression: >-
-          has(object.metadata.annotations) && 'gputopo.dev/gpus' in object.metadata.annotations ||
+          has(object.metadata.annotations) && ['gputopo.dev/gpus', 'gputopo.dev/profile'].exists(key, key in object.metadata.annotations) ||
           has(object.spec.containers) && object.spec.containers.exists(c, has(c.resources) &&
           (has(c.resources.claims) || has(c.resources.limits) && c.resources.limits.exists(name, name.contains('/'))))
   - name: bindings.gputopo.dev
@@ -548,6 +551,39 @@ webhooks:
         scope: Namespaced
         resources: [pods/binding, bindings]
     timeoutSeconds: 1
+  - name: updates.gputopo.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    # The operator adds the caBundle.
+    clientConfig:
+      service:
+        namespace: "gputopo"
+        name: gputopo-webhook
+        path: /admit
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","kube-public","kube-node-lease","gputopo"]
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        scope: Namespaced
+        resources: [pods]
+    timeoutSeconds: 3
+    objectSelector:
+      matchExpressions: [{key: gputopo.dev/policy, operator: Exists}]
+    matchConditions:
+      - name: undoes-tuning
+        expression: >-
+          has(oldObject.metadata.annotations) && 'gputopo.dev/profile' in oldObject.metadata.annotations && (
+          oldObject.metadata.annotations.exists(key, key.matches('^gputopo[.]dev/(profile|settled|.+[.].+)$') &&
+          !object.metadata.?annotations[?key].hasValue()) ||
+          object.spec.?affinity != oldObject.spec.?affinity ||
+          object.spec.containers.map(c, [c.?command, c.?args]) != oldObject.spec.containers.map(c, [c.?command, c.?args]))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -587,6 +623,10 @@ spec:
       expression: dyn(object)
     - name: before
       expression: dyn(oldObject)
+    - name: taintsAfter
+      expression: variables.after.spec.?taints.orValue([]).filter(taint, taint.key != 'gputopo.dev/degraded')
+    - name: taintsBefore
+      expression: variables.before.spec.?taints.orValue([]).filter(taint, taint.key != 'gputopo.dev/degraded')
     # Each rule looks both ways, to catch a removal as well as an addition.
     - name: ways
       expression: '[[variables.before, variables.after], [variables.after, variables.before]]'
@@ -594,7 +634,6 @@ spec:
     - expression: >-
         variables.isEvent
         ? variables.after.involvedObject.?kind.orValue('') == 'Node' && variables.after.involvedObject.name == variables.ownNode
-        || variables.after.?reason.orValue('') == 'GpusStraddleMeshes' && variables.after.source.host == variables.ownNode
         : variables.after.metadata.name == variables.ownNode
       message: a gputopo agent may write only to the Node that it runs on
       reason: Forbidden
@@ -603,6 +642,12 @@ spec:
         key.startsWith('gputopo.dev/') && key != 'gputopo.dev/mode'
         || way[0].metadata.labels[?key] == way[1].metadata.?labels[?key]))
       message: a gputopo agent may change only its own labels
+      reason: Forbidden
+    # The operator keeps every Node's labels in memory.
+    - expression: >-
+        variables.isEvent || size(variables.after.metadata.?labels.orValue({})) <= size(variables.before.metadata.?labels.orValue({}))
+        || size(variables.after.metadata.labels.filter(key, key.startsWith('gputopo.dev/'))) <= 64
+      message: a gputopo agent may set no more than 64 labels
       reason: Forbidden
     - expression: >-
         variables.isEvent || variables.ways.all(way, way[0].metadata.?annotations.orValue({}).all(key,
@@ -617,10 +662,14 @@ spec:
       message: a gputopo agent may not change a Node's spec, owners or finalizers
       reason: Forbidden
     - expression: >-
-        variables.isEvent || variables.after.spec.?taints == variables.before.spec.?taints
-        || variables.after.spec.?taints.orValue([])
-        == variables.before.spec.?taints.orValue([]).filter(taint, taint.key != "")
-      message: a gputopo agent may change no taint, but to remove its start-up taint
+        variables.isEvent || variables.taintsAfter == variables.taintsBefore
+        || variables.taintsAfter == variables.taintsBefore.filter(taint, taint.key != "")
+      message: a gputopo agent may change no taint but gputopo.dev/degraded, and may only remove its start-up taint
+      reason: Forbidden
+    - expression: >-
+        variables.isEvent || variables.after.spec.?taints.orValue([]).all(taint, taint.key != 'gputopo.dev/degraded'
+        || taint in variables.before.spec.?taints.orValue([]) || taint.effect in [""])
+      message: a gputopo agent may set gputopo.dev/degraded only with the effect in agent.degradedTaint
       reason: Forbidden
     - expression: >-
         variables.isEvent || variables.ways.all(way,

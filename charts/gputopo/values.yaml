@@ -52,6 +52,8 @@ agent:
   withdrawAfterSeconds: 600
   # The key of a taint that the agent tolerates, and removes once the topology is published.
   startupTaint: ""
+  # PreferNoSchedule or NoSchedule: taints a node with gputopo.dev/degraded while a link is down or slow.
+  degradedTaint: ""
   # Writes the labels to a file in Node Feature Discovery's features.d, for it to apply.
   featureFile: false
   # A ValidatingAdmissionPolicy that lets each agent change only gputopo's keys on its own Node.

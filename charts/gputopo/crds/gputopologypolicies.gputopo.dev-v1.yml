@@ -124,7 +124,7 @@ spec:
                   properties:
                     default:
                       description: "The value under a profile that is not listed.\
-                        \ Without it, that is empty."
+                        \ Without it, the variable has no effect there."
                       pattern: "^[ -~]{0,256}$"
                       type: "string"
                     no-p2p:
@@ -466,14 +466,14 @@ spec:
             - message: "the P2P, MNNVL and cuMem variables are set through mode, p2pLevel\
                 \ and mnnvl"
               rule: "!has(self.env) || !self.env.exists(name, name.matches('^NCCL_(P2P_DISABLE|P2P_LEVEL|MNNVL_.*|CUMEM_ENABLE)$'))"
-            - message: "only NCCL takes an empty value for none, so any other variable\
+            - message: "only an NCCL variable can be left unset, so any other variable\
                 \ needs a default"
               rule: "!has(self.env) || self.env.all(name, name.startsWith('NCCL_')\
                 \ || has(self.env[name].default))"
             - message: "every node pool needs a name of its own"
               rule: "!has(self.nodePools) || self.nodePools.all(a, self.nodePools.exists_one(b,\
                 \ a.name == b.name))"
-            - message: "only NCCL takes an empty value for none, so a pool's other\
+            - message: "only an NCCL variable can be left unset, so a pool's other\
                 \ variables need a default in spec.env"
               rule: "!has(self.nodePools) || self.nodePools.all(pool, !has(pool.env)\
                 \ || pool.env.all(name, name.startsWith('NCCL_') || (has(self.env)\

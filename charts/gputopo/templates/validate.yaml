@@ -87,7 +87,7 @@
         {{- fail (printf "agentPools: %s has no effect, as the earlier pool %s selects all its nodes" $pool.name .name) }}
       {{- end }}
     {{- end }}
-    {{- range $name, $_ := pick ($pool.agent | default dict) "startupTaint" "confine" "serviceAccount" "metricsPort" }}
+    {{- range $name, $_ := pick ($pool.agent | default dict) "startupTaint" "degradedTaint" "confine" "serviceAccount" "metricsPort" }}
       {{- fail (printf "%sagent.%s has no effect: all pools share agent.%s" $prefix $name $name) }}
     {{- end }}
     {{- if not $merged.probes.enabled }}

@@ -60,7 +60,7 @@ repeated for each label of each selector.
 {{- define "gputopo.agentFeatures" -}}
 {{- $on := dict }}
 {{- range include "gputopo.agentValues" . | fromJsonArray }}
-  {{- $_ := merge $on (dict "audit" .audit.enabled "probes" .probes.enabled "devicePlugin" .devicePlugin.enabled "hostNetwork" .agent.hostNetwork) }}
+  {{- $_ := merge $on (dict "probes" .probes.enabled "devicePlugin" .devicePlugin.enabled "hostNetwork" .agent.hostNetwork) }}
 {{- end }}
 {{- toJson $on }}
 {{- end }}

@@ -1,4 +1,5 @@
 {{- if .Values.agent.confine }}
+{{- $effects := list (.Values.agent.degradedTaint | default "") }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -33,6 +34,10 @@ spec:
       expression: dyn(object)
     - name: before
       expression: dyn(oldObject)
+    - name: taintsAfter
+      expression: variables.after.spec.?taints.orValue([]).filter(taint, taint.key != 'gputopo.dev/degraded')
+    - name: taintsBefore
+      expression: variables.before.spec.?taints.orValue([]).filter(taint, taint.key != 'gputopo.dev/degraded')
     # Each rule looks both ways, to catch a removal as well as an addition.
     - name: ways
       expression: '[[variables.before, variables.after], [variables.after, variables.before]]'
@@ -40,7 +45,6 @@ spec:
     - expression: >-
         variables.isEvent
         ? variables.after.involvedObject.?kind.orValue('') == 'Node' && variables.after.involvedObject.name == variables.ownNode
-        || variables.after.?reason.orValue('') == 'GpusStraddleMeshes' && variables.after.source.host == variables.ownNode
         : variables.after.metadata.name == variables.ownNode
       message: a gputopo agent may write only to the Node that it runs on
       reason: Forbidden
@@ -49,6 +53,12 @@ spec:
         key.startsWith('gputopo.dev/') && key != 'gputopo.dev/mode'
         || way[0].metadata.labels[?key] == way[1].metadata.?labels[?key]))
       message: a gputopo agent may change only its own labels
+      reason: Forbidden
+    # The operator keeps every Node's labels in memory.
+    - expression: >-
+        variables.isEvent || size(variables.after.metadata.?labels.orValue({})) <= size(variables.before.metadata.?labels.orValue({}))
+        || size(variables.after.metadata.labels.filter(key, key.startsWith('gputopo.dev/'))) <= 64
+      message: a gputopo agent may set no more than 64 labels
       reason: Forbidden
     - expression: >-
         variables.isEvent || variables.ways.all(way, way[0].metadata.?annotations.orValue({}).all(key,
@@ -63,10 +73,14 @@ spec:
       message: a gputopo agent may not change a Node's spec, owners or finalizers
       reason: Forbidden
     - expression: >-
-        variables.isEvent || variables.after.spec.?taints == variables.before.spec.?taints
-        || variables.after.spec.?taints.orValue([])
-        == variables.before.spec.?taints.orValue([]).filter(taint, taint.key != {{ toJson .Values.agent.startupTaint }})
-      message: a gputopo agent may change no taint, but to remove its start-up taint
+        variables.isEvent || variables.taintsAfter == variables.taintsBefore
+        || variables.taintsAfter == variables.taintsBefore.filter(taint, taint.key != {{ toJson .Values.agent.startupTaint }})
+      message: a gputopo agent may change no taint but gputopo.dev/degraded, and may only remove its start-up taint
+      reason: Forbidden
+    - expression: >-
+        variables.isEvent || variables.after.spec.?taints.orValue([]).all(taint, taint.key != 'gputopo.dev/degraded'
+        || taint in variables.before.spec.?taints.orValue([]) || taint.effect in {{ toJson $effects }})
+      message: a gputopo agent may set gputopo.dev/degraded only with the effect in agent.degradedTaint
       reason: Forbidden
     - expression: >-
         variables.isEvent || variables.ways.all(way,

@@ -66,7 +66,9 @@ spec:
       runtimeClassName: {{ quote . }}
       {{- end }}
       {{- $startup := $agent.startupTaint | empty | ternary list (list (dict "key" $agent.startupTaint "operator" "Exists")) }}
-      {{- include "gputopo.placement" (list . $agent $startup) | nindent 6 }}
+      {{- /* Always, so that a taint from an earlier setting cannot keep off the agent that would remove it. */}}
+      {{- $degraded := dict "key" "gputopo.dev/degraded" "operator" "Exists" }}
+      {{- include "gputopo.placement" (list . $agent (append $startup $degraded)) | nindent 6 }}
       {{- if and $allReduce $nccl.image }}
       initContainers:
         - {{ include "gputopo.ncclContainer" $nccl | indent 10 | trim }}
@@ -89,6 +91,9 @@ spec:
             {{- end }}
             {{- with $agent.startupTaint }}
             - {{ print "--startup-taint=" . | quote }}
+            {{- end }}
+            {{- with $agent.degradedTaint }}
+            - {{ print "--degraded-taint=" . | quote }}
             {{- end }}
             {{- if $agent.featureFile }}
             - --feature-file={{ $features }}/gputopo

@@ -14,15 +14,6 @@ rules:
   - apiGroups: [""]
     resources: [nodes/status]
     verbs: [patch]
-  {{- if (include "gputopo.agentFeatures" . | fromJson).audit }}
-  # An Event needs its pod's UID, which the kubelet's API does not give.
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [get]
-  - apiGroups: [""]
-    resources: [events]
-    verbs: [create]
-  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

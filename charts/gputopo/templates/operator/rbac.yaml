@@ -20,6 +20,14 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaimtemplates]
     verbs: [get]
+  # To tell whether DRA stands behind nvidia.com/gpu.
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses]
+    verbs: [list]
+  # To leave a gang alone that has a topology constraint of its own.
+  - apiGroups: [scheduling.k8s.io, scheduling.volcano.sh]
+    resources: [podgroups]
+    verbs: [get]
   - apiGroups: [gputopo.dev]
     resources: [gputopologypolicies]
     verbs: [list, watch]

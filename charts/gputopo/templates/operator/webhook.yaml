@@ -18,7 +18,7 @@ metadata:
     # AKS would add to the namespace selector, which shows as drift.
     admissions.enforcer/disabled: "true"
 webhooks:
-  {{- range $step := list "pods" "bindings" }}
+  {{- range $step := list "pods" "bindings" "updates" }}
   - name: {{ $step }}.gputopo.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -44,7 +44,7 @@ webhooks:
     rules:
       - apiGroups: [""]
         apiVersions: [v1]
-        operations: [CREATE]
+        operations: [{{ eq $step "updates" | ternary "UPDATE" "CREATE" }}]
         scope: Namespaced
     {{- if eq $step "pods" }}
         resources: [pods]
@@ -54,9 +54,22 @@ webhooks:
     matchConditions:
       - name: asks-for-gpus
         expression: >-
-          has(object.metadata.annotations) && 'gputopo.dev/gpus' in object.metadata.annotations ||
+          has(object.metadata.annotations) && ['gputopo.dev/gpus', 'gputopo.dev/profile'].exists(key, key in object.metadata.annotations) ||
           has(object.spec.containers) && object.spec.containers.exists(c, has(c.resources) &&
           (has(c.resources.claims) || has(c.resources.limits) && c.resources.limits.exists(name, name.contains('/'))))
+    {{- else if eq $step "updates" }}
+        resources: [pods]
+    timeoutSeconds: {{ int $.Values.webhook.creationTimeoutSeconds }}
+    objectSelector:
+      matchExpressions: [{key: gputopo.dev/policy, operator: Exists}]
+    matchConditions:
+      - name: undoes-tuning
+        expression: >-
+          has(oldObject.metadata.annotations) && 'gputopo.dev/profile' in oldObject.metadata.annotations && (
+          oldObject.metadata.annotations.exists(key, key.matches('^gputopo[.]dev/(profile|settled|.+[.].+)$') &&
+          !object.metadata.?annotations[?key].hasValue()) ||
+          object.spec.?affinity != oldObject.spec.?affinity ||
+          object.spec.containers.map(c, [c.?command, c.?args]) != oldObject.spec.containers.map(c, [c.?command, c.?args]))
     {{- else }}
         resources: [pods/binding, bindings]
     timeoutSeconds: {{ int $.Values.webhook.bindingTimeoutSeconds }}

@@ -19,6 +19,7 @@ import dev.gputopo.cli.command.PodsCommand;
 import dev.gputopo.cli.command.ProbeCommand;
 import dev.gputopo.cli.command.VersionCommand;
 import dev.gputopo.cli.option.ClusterOptions;
+import dev.gputopo.cli.view.DisplayText;
 import dev.gputopo.cli.view.text.Palette;
 import java.io.Console;
 import java.io.InputStream;
@@ -82,7 +83,7 @@ public final class Main {
     this.environment = environment;
     this.in = in;
     this.out = out;
-    this.err = err;
+    this.err = DisplayText.printable(err);
   }
 
   public static void main(String[] args) {
@@ -165,7 +166,7 @@ public final class Main {
     err.println("gputopo: " + String.valueOf(e.getMessage()).replaceFirst("^Error: ", ""));
     if (command.getParent() == null) {
       if (!CommandLine.UnmatchedArgumentException.printSuggestions(e, err)) {
-        command.usage(err);
+        command.usage(err, CommandLine.Help.Ansi.OFF);
       }
     } else {
       err.println("Try `" + command.getCommandSpec().qualifiedName() + " --help`.");

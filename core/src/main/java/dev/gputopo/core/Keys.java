@@ -46,6 +46,18 @@ public final class Keys {
   /** Pod annotation: the clique of its living peers, which a rank is required to join. */
   public static final String JOINS_CLIQUE = PREFIX + "joins-clique";
 
+  /**
+   * Pod annotation: it was created under a scheduling gate, so a queue may have added to its
+   * selector since.
+   */
+  public static final String GATED = PREFIX + "gated";
+
+  /**
+   * Pod annotation: it or its gang has a topology constraint of its own, and so got no affinity for
+   * a clique.
+   */
+  public static final String OWN_TOPOLOGY = PREFIX + "own-topology";
+
   /** Pod label: its policy only audits. */
   public static final String AUDITED = PREFIX + "audited";
 

@@ -43,6 +43,14 @@ public final class WorkBudget {
     return CURRENT.isBound() ? CURRENT.get().spent : 0;
   }
 
+  /** Returns the time until the deadline, but no more than {@code most}. */
+  public static Duration timeLeft(Duration most) {
+    return CURRENT.isBound()
+        ? Duration.ofNanos(
+            Math.clamp(CURRENT.get().deadline - System.nanoTime(), 1_000_000, most.toNanos()))
+        : most;
+  }
+
   /** Stops the work once the API server has given up on the answer. */
   public static void checkDeadline() {
     if (CURRENT.isBound() && System.nanoTime() - CURRENT.get().deadline > 0) {

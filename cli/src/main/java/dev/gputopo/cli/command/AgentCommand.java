@@ -13,6 +13,7 @@ import dev.gputopo.agent.probe.Prober;
 import dev.gputopo.agent.probe.nccl.NcclRequest;
 import dev.gputopo.agent.probe.nccl.Timeouts;
 import dev.gputopo.agent.publish.ApiClient;
+import dev.gputopo.agent.publish.DegradedTaint;
 import dev.gputopo.agent.publish.DriverUpgrade;
 import dev.gputopo.agent.publish.FeatureFile;
 import dev.gputopo.agent.publish.NodeClient;
@@ -103,6 +104,14 @@ public final class AgentCommand implements Callable<Integer> {
   @Nullable String startupTaint;
 
   @Option(
+      names = "--degraded-taint",
+      paramLabel = "EFFECT",
+      description =
+          "Taint the Node with gputopo.dev/degraded while it is degraded: PreferNoSchedule or"
+              + " NoSchedule.")
+  DegradedTaint.@Nullable Effect degradedTaint;
+
+  @Option(
       names = "--probe",
       description =
           "Probe the GPUs when they are idle: once for each boot and driver, and on request.")
@@ -157,7 +166,10 @@ public final class AgentCommand implements Callable<Integer> {
       Optional<NodeClient> own = name.map(found -> new NodeClient(requireNonNull(api), found));
       var reconciler =
           new TopologyReconciler(
-              Publishers.of(own, file, taint), metrics, withdrawAfter, System::nanoTime);
+              Publishers.of(own, file, taint, Optional.ofNullable(degradedTaint)),
+              metrics,
+              withdrawAfter,
+              System::nanoTime);
       ProbeStep probes =
           probe && source instanceof LocalTopologySource here
               ? new ProbeScheduler(
@@ -200,7 +212,7 @@ public final class AgentCommand implements Callable<Integer> {
   }
 
   private void checkOptions() {
-    if (node == null && (featureFile == null || startupTaint != null)) {
+    if (node == null && (featureFile == null || startupTaint != null || degradedTaint != null)) {
       throw new BadInputException("Missing required option: '--node=NAME'");
     }
     if (kubelet.plugin(from.machine.root()).isPresent()

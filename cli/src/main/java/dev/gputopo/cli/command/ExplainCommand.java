@@ -15,11 +15,11 @@ import dev.gputopo.cli.option.Inputs;
 import dev.gputopo.cli.option.LabelSelectors;
 import dev.gputopo.cli.option.MachineOptions;
 import dev.gputopo.cli.option.WideOutputOption;
-import dev.gputopo.cli.view.DisplayText;
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.capture.Capture;
 import dev.gputopo.core.text.Excerpt;
 import dev.gputopo.core.text.Plural;
+import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.operator.cache.LiveClusterView;
 import dev.gputopo.operator.crd.PolicySchema;
 import dev.gputopo.operator.model.Names;
@@ -30,6 +30,7 @@ import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.nio.file.Files;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -115,9 +116,7 @@ public final class ExplainCommand implements Callable<Integer> {
   public Integer call() throws InterruptedException {
     checkOptions();
     ManifestFiles input = ManifestFiles.read(files, main.in);
-    input
-        .errors()
-        .forEach(error -> main.err.println("gputopo: " + DisplayText.safeForTerminal(error)));
+    input.errors().forEach(error -> main.err.println("gputopo: " + Excerpt.printable(error)));
     if (input.workloadCount() == 0 && input.notPreviewed().isEmpty()) {
       // A gate that has checked nothing must not pass.
       if (input.errors().isEmpty()) {
@@ -177,7 +176,7 @@ public final class ExplainCommand implements Callable<Integer> {
   private List<Explanation> onMachines(ManifestFiles input, Optional<List<Policy>> given)
       throws InterruptedException {
     List<Policy> policies = given.orElseGet(() -> List.of(PolicySchema.defaultPolicy()));
-    var targets = new ArrayList<Target>();
+    var machines = new LinkedHashMap<String, NodeTopology>();
     for (String path : captures.isEmpty() ? List.of("") : captures) {
       var from = new FromOption();
       from.path = captures.isEmpty() ? null : path;
@@ -186,14 +185,16 @@ public final class ExplainCommand implements Callable<Integer> {
       capture
           .warnings()
           .forEach(warning -> warn(captures.size() > 1 ? path + ": " + warning : warning));
-      targets.add(Target.machine(path, capture.topology(), policies));
+      machines.put(path, capture.topology());
     }
     if (policies.stream()
         .flatMap(policy -> policy.spec().namespaceSelector().keys())
         .anyMatch(key -> !key.equals(Namespaces.NAME_LABEL))) {
       warn("a policy selects on namespace labels, which only --node and --fleet can look up");
     }
-    return new Explainer(targets, targets.size() > 1, main.cluster.namespace(null)).explain(input);
+    return new Explainer(
+            Target.machines(machines, policies), machines.size() > 1, main.cluster.namespace(null))
+        .explain(input);
   }
 
   private List<Explanation> inCluster(ManifestFiles input, Optional<List<Policy>> given) {
@@ -254,6 +255,6 @@ public final class ExplainCommand implements Callable<Integer> {
 
   private void warn(String warning) {
     warnings++;
-    main.warn(List.of(DisplayText.safeForTerminal(warning)));
+    main.warn(List.of(Excerpt.printable(warning)));
   }
 }

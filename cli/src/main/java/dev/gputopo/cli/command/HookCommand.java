@@ -35,8 +35,8 @@ public final class HookCommand {
 
   @Command(
       description =
-          "Remove gputopo's labels, annotation and condition from the nodes, and the GpuCliques."
-              + " Stop the agents first.")
+          "Remove gputopo's labels, annotation, condition and taint from the nodes, and the"
+              + " GpuCliques. Stop the agents first.")
   void cleanup(
       @Option(
               names = "--startup-taint",

@@ -61,14 +61,18 @@ final class Examination {
             name, _ -> list.read("node", () -> GpuNode.find(client, name)).flatMap(found -> found));
   }
 
-  /** The Events in which an agent says that a pod's GPUs are in different meshes. */
-  List<ObjectNode> straddleEvents(String namespace) {
+  /** Returns the Events in which a node's agent says that a pod's GPUs are in different meshes. */
+  List<ObjectNode> straddleEvents(String node) {
     ResourceQuery events =
         ResourceQuery.of("", "v1", "events")
-            .inNamespace(namespace)
-            .withFields("reason=" + Keys.STRADDLE_REASON);
+            .inNamespace("default")
+            .withFields(
+                "reason="
+                    + Keys.STRADDLE_REASON
+                    + ",involvedObject.kind=Node,involvedObject.name="
+                    + node);
     return straddles.computeIfAbsent(
-        namespace,
+        node,
         _ ->
             list.read("events", () -> PagedList.map(client, events, event -> event))
                 .orElse(List.of()));

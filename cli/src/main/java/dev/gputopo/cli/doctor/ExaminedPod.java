@@ -9,6 +9,7 @@ import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.operator.crd.PolicySchema;
 import dev.gputopo.operator.model.PodInfo;
 import dev.gputopo.operator.mutation.RunningContainers;
+import dev.gputopo.operator.mutation.drift.PodDrift;
 import dev.gputopo.operator.mutation.plan.Groups;
 import dev.gputopo.operator.mutation.pod.PodJson;
 import dev.gputopo.operator.mutation.pod.PodParser;
@@ -30,7 +31,8 @@ record ExaminedPod(
     PodInfo info,
     List<RunningContainer> containers,
     Optional<GpuNode> node,
-    Map<String, String> group) {
+    Map<String, String> group,
+    boolean isTuned) {
 
   static ExaminedPod of(Examination run, ObjectNode json) {
     var pod = new PodJson(json);
@@ -44,7 +46,14 @@ record ExaminedPod(
         info,
         containers,
         pod.mayAskForGpus() || !containers.isEmpty() ? run.node(pod.nodeName()) : Optional.empty(),
-        groupOf(run, info));
+        groupOf(run, info),
+        info.stage() == PodInfo.Stage.TUNED
+            || (info.stage() == PodInfo.Stage.MISSED
+                && run.node(pod.nodeName())
+                    .filter(
+                        node ->
+                            PodDrift.stageOf(info, node.known(), run.view) == PodInfo.Stage.TUNED)
+                    .isPresent()));
   }
 
   /** By the rules of admission, so also for a pod that was never tuned. */

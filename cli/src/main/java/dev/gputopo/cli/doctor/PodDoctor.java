@@ -8,6 +8,8 @@ import dev.gputopo.core.diagnosis.Findings;
 import dev.gputopo.core.diagnosis.NotChecked;
 import dev.gputopo.core.text.Excerpt;
 import dev.gputopo.core.text.Plural;
+import dev.gputopo.core.topology.Coverage;
+import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.operator.cache.LiveClusterView;
 import dev.gputopo.operator.cache.ResourceQuery;
 import dev.gputopo.operator.mutation.pod.ContainerJson;
@@ -16,6 +18,7 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Checks a pod: what it got and why, its own settings, its logs, its job and its node. */
@@ -94,7 +97,11 @@ public final class PodDoctor {
               "the values of envFrom are not read, so they are not checked",
               "Run `kubectl exec POD -- env | gputopo doctor --from -`"));
     }
-    if (pod.gpus() > 0) {
+    if (pod.gpus() > 1
+        && pod.topology()
+            .flatMap(NodeTopology::graph)
+            .filter(graph -> graph.coverage() == Coverage.PARTIAL)
+            .isPresent()) {
       found.addAll(straddles(run, pod));
     }
     run.list.skip(
@@ -107,15 +114,35 @@ public final class PodDoctor {
     return found;
   }
 
-  /** Only the node's agent sees which GPUs a pod got, and it reports a bad choice in an Event. */
+  /**
+   * Only the node's agent sees which GPUs a pod got, and it reports a bad choice in an Event on its
+   * Node. A node may have been taken over, so only the GPUs' numbers are taken from its text.
+   */
   private static List<Diagnosis> straddles(Examination run, ExaminedPod pod) {
-    return run.straddleEvents(pod.info().namespace()).stream()
-        .filter(event -> event.at("/involvedObject/uid").asText().equals(pod.info().uid()))
-        .map(
+    return run.straddleEvents(pod.info().node()).stream()
+        .filter(
             event ->
+                event.at("/related/namespace").asText().equals(pod.info().namespace())
+                    && event.at("/related/name").asText().equals(pod.name()))
+        .filter(
+            event ->
+                event
+                        .path("lastTimestamp")
+                        .asText()
+                        .compareTo(pod.json().at("/metadata/creationTimestamp").asText())
+                    >= 0)
+        .flatMap(
+            event ->
+                Pattern.compile("got GPUs (\\[[\\d, ]{1,200}\\])")
+                    .matcher(event.path("message").asText())
+                    .results()
+                    .limit(1))
+        .map(
+            gpus ->
                 Diagnosis.problem(
                     "straddle",
-                    event.path("message").asText(),
+                    "the pod got GPUs %s, which are not all NVLinked to each other, although a mesh of its node could hold them"
+                        .formatted(gpus.group(1)),
                     "Recreate the pod. To get a whole mesh every time, turn on gputopo's device"
                         + " plugin in the chart"))
         .toList();

@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.joining;
 
 import dev.gputopo.core.Keys;
 import dev.gputopo.core.text.Excerpt;
-import dev.gputopo.operator.model.PodInfo;
 import dev.gputopo.operator.mutation.pod.ControllerGroups;
 import dev.gputopo.operator.mutation.pod.PodJson;
 import java.util.List;
@@ -57,9 +56,7 @@ public record Rank(
         pod.clique().orElse(""),
         state(pod),
         pod.gpus(),
-        pod.info().stage() == PodInfo.Stage.TUNED
-            ? Excerpt.line(pod.pod().annotation(Keys.PROFILE))
-            : "",
+        pod.isTuned() ? Excerpt.line(pod.pod().annotation(Keys.PROFILE)) : "",
         pod.variables());
   }
 

@@ -147,7 +147,7 @@ final class TuningChecks {
 
   private void listVariables(RunningContainer container) {
     String subject = "container " + container.name();
-    if (!container.injected().isEmpty() && pod.info().stage() == PodInfo.Stage.TUNED) {
+    if (!container.injected().isEmpty() && pod.isTuned()) {
       found.add(Diagnosis.ok("settings", listed(container.injected())).about(subject));
     }
     Map<String, String> own = SettingChecks.ownVariables(container);

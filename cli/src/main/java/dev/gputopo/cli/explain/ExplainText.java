@@ -3,7 +3,6 @@ package dev.gputopo.cli.explain;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
-import dev.gputopo.cli.view.DisplayText;
 import dev.gputopo.cli.view.text.SettingsText;
 import dev.gputopo.cli.view.text.Table;
 import dev.gputopo.core.text.Excerpt;
@@ -21,7 +20,7 @@ public final class ExplainText {
 
   /** Each pod's settings and changes. With several pods, each has a heading. */
   public static String details(List<Explanation> all, Function<Explanation, String> heading) {
-    return DisplayText.safeForTerminal(
+    return Excerpt.printable(
         all.stream()
             .map(one -> (all.size() == 1 ? "" : "== " + heading.apply(one) + "\n") + details(one))
             .collect(joining("\n")));
@@ -40,7 +39,7 @@ public final class ExplainText {
           distinct(one, decision -> decision.profile().text()),
           result(one));
     }
-    return DisplayText.safeForTerminal(
+    return Excerpt.printable(
         table
             + section("Settings that may not arrive", bySource(all, Explanation::unreached))
             + section("Advice", bySource(all, Explanation::advice))

@@ -39,9 +39,7 @@ final class Previewer {
   private record OwnRanks(ClusterView cluster) implements ForwardingClusterView {
     @Override
     public RankIndex ranks(String namespace) {
-      RankIndex shared = cluster.ranks(namespace);
-      return RankIndex.of(
-          shared.groups().stream().flatMap(group -> shared.ranks(group).stream()).toList());
+      return RankIndex.of(cluster.ranks(namespace).all().toList());
     }
   }
 
@@ -90,11 +88,13 @@ final class Previewer {
     if (gpusOf(pod) > example.gpus()) {
       return ruledOut(workload, tooLarge(gpusOf(pod), example));
     }
+    Optional<NodeConstraints> constraints = PodParser.info(pod).model().map(PodModel::constraints);
     if (target.isMachine()) {
-      return on(example, workload, namespace);
+      return constraints.map(own -> own.allowByOurLabels(example)).orElse(true)
+          ? on(example, workload, namespace)
+          : ruledOut(workload, "the pod's selector or affinity excludes this machine's labels");
     }
     String pinned = new PodJson(pod).nodeName();
-    Optional<NodeConstraints> constraints = PodParser.info(pod).model().map(PodModel::constraints);
     return target.nodes().stream()
         .filter(
             node ->

@@ -1,5 +1,7 @@
 package dev.gputopo.cli.explain;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.gputopo.cli.doctor.GpuNode;
 import dev.gputopo.core.diagnosis.LinkSummary;
 import dev.gputopo.core.topology.NodeTopology;
@@ -10,6 +12,7 @@ import dev.gputopo.operator.policy.Policy;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /**
@@ -24,13 +27,30 @@ public record Target(
     ClusterView cluster,
     List<NodeInfo> nodes,
     Optional<NodeTopology> topology) {
-  public static Target machine(String name, NodeTopology topology, List<Policy> policies) {
-    var node = NodeInfo.of("", topology);
+  /**
+   * Returns one for each machine. Together they are one fleet, so a pod is tuned as in a cluster
+   * that has them all.
+   */
+  public static List<Target> machines(Map<String, NodeTopology> byName, List<Policy> policies) {
+    List<NodeInfo> fleet =
+        byName.entrySet().stream()
+            .map(machine -> NodeInfo.of(machine.getKey(), machine.getValue()))
+            .toList();
+    return fleet.stream()
+        .map(
+            node ->
+                machine(
+                    node,
+                    requireNonNull(byName.get(node.name())),
+                    new OfflineClusterView(policies, node, fleet)))
+        .toList();
+  }
+
+  private static Target machine(NodeInfo node, NodeTopology topology, ClusterView cluster) {
     String shape =
         LinkSummary.shape(
             topology.gpus().size(), LinkSummary.model(topology), LinkSummary.summary(topology));
-    return new Target(
-        name, shape, new OfflineClusterView(policies, node), List.of(node), Optional.of(topology));
+    return new Target(node.name(), shape, cluster, List.of(node), Optional.of(topology));
   }
 
   public static Target node(GpuNode node, ClusterView cluster) {

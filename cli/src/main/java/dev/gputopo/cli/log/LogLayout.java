@@ -8,6 +8,7 @@ import ch.qos.logback.classic.spi.ThrowableProxyUtil;
 import ch.qos.logback.core.LayoutBase;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gputopo.core.text.Excerpt;
 import dev.gputopo.operator.cache.ApiErrors;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.time.ZoneId;
@@ -98,7 +99,7 @@ public final class LogLayout extends LayoutBase<ILoggingEvent> {
                 line.append(" " + field.getKey() + "=" + field.getValue());
               }
             });
-    return line + "\n" + trace;
+    return Excerpt.printable(line + "\n" + trace);
   }
 
   private static boolean isFailedApiCall(Throwable failure) {

@@ -124,6 +124,7 @@ public final class PodSurvey {
                         references
                             .withConfigMaps(
                                 references.withClaims(model),
+                                cluster.policies(),
                                 container -> container.allDevices().anyMatch(this::isGpu))
                             .containers());
               } catch (BadInputException e) {
@@ -162,7 +163,8 @@ public final class PodSurvey {
     }
     PodDrift drift = PodDrift.of(info, cluster.node(info.node()), cluster);
     Optional<Plan> today = drift.today().plan();
-    boolean tuned = info.stage() == PodInfo.Stage.TUNED;
+    boolean tuned =
+        PodDrift.stageOf(info, cluster.node(info.node()), cluster) == PodInfo.Stage.TUNED;
     PodDrift.State state = drift.state();
     List<String> unreached = drift.unreached();
     if (today.filter(Plan::audit).isPresent()

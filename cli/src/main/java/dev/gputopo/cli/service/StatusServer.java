@@ -88,7 +88,7 @@ public final class StatusServer implements AutoCloseable {
   private void serve(HttpExchange exchange) throws IOException {
     try (exchange) {
       switch (exchange.getRequestMethod() + " " + exchange.getRequestURI().getPath()) {
-        case "GET /healthz" -> verdict(exchange, whyNotAlive.get());
+        case "GET /healthz" -> verdict(exchange, HeapTrimmer.whyFull().or(whyNotAlive));
         case "GET /readyz" -> verdict(exchange, whyNotReady.get());
         case "GET /metrics" -> {
           exchange

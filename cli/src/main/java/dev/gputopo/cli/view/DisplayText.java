@@ -1,5 +1,10 @@
 package dev.gputopo.cli.view;
 
+import static java.util.stream.Collectors.joining;
+
+import dev.gputopo.core.text.Excerpt;
+import java.io.PrintWriter;
+import java.io.Writer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.MatchResult;
@@ -9,18 +14,13 @@ import java.util.regex.Pattern;
 public final class DisplayText {
   private DisplayText() {}
 
-  /** Replaces control characters, so that the text cannot send commands to the terminal. */
-  public static String safeForTerminal(String text) {
-    return text.replaceAll("[\\p{Cc}&&[^\\n\\t]]", "?");
-  }
-
   /** Breaks lines only at spaces, and not inside a `command`, so that it can be copied. */
   public static List<String> wrapped(String text, int width) {
     var lines = new ArrayList<String>();
     var line = new StringBuilder();
     for (String word :
         Pattern.compile("(?:`[^`\\n]*+`|\\S)++")
-            .matcher(safeForTerminal(text))
+            .matcher(Excerpt.printable(text))
             .results()
             .map(MatchResult::group)
             .toList()) {
@@ -32,5 +32,38 @@ public final class DisplayText {
     }
     lines.add(line.toString());
     return lines;
+  }
+
+  /**
+   * For JSON, and YAML whose strings are all quoted: writes unprintable characters as escapes,
+   * which loses nothing.
+   */
+  static String escaped(String document) {
+    return Excerpt.UNPRINTABLE
+        .matcher(document)
+        .replaceAll(
+            found -> found.group().chars().mapToObj("\\\\u%04x"::formatted).collect(joining()));
+  }
+
+  /** Returns a writer through which all text is printable. */
+  public static PrintWriter printable(PrintWriter out) {
+    return new PrintWriter(
+        new Writer() {
+          @Override
+          public void write(char[] text, int offset, int length) {
+            out.write(Excerpt.printable(new String(text, offset, length)));
+          }
+
+          @Override
+          public void flush() {
+            out.flush();
+          }
+
+          @Override
+          public void close() {
+            out.close();
+          }
+        },
+        true);
   }
 }

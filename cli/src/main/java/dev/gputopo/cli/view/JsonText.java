@@ -15,9 +15,10 @@ public final class JsonText {
             .withObjectFieldValueSpacing(Separators.Spacing.AFTER)
             .withArrayEmptySeparator("");
     try {
-      return new ObjectMapper()
-              .writer(new DefaultPrettyPrinter(separators))
-              .writeValueAsString(value)
+      return DisplayText.escaped(
+              new ObjectMapper()
+                  .writer(new DefaultPrettyPrinter(separators))
+                  .writeValueAsString(value))
           + "\n";
     } catch (JsonProcessingException e) {
       throw new IllegalStateException("a report has no JSON form", e);

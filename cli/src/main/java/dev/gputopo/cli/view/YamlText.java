@@ -11,10 +11,12 @@ public final class YamlText {
   /** Every string is quoted, so that no parser takes "1" or "no" for another type. */
   public static String of(Object value) {
     try {
-      return YAMLMapper.builder()
-          .disable(YAMLGenerator.Feature.WRITE_DOC_START_MARKER, YAMLGenerator.Feature.SPLIT_LINES)
-          .build()
-          .writeValueAsString(value);
+      return DisplayText.escaped(
+          YAMLMapper.builder()
+              .disable(
+                  YAMLGenerator.Feature.WRITE_DOC_START_MARKER, YAMLGenerator.Feature.SPLIT_LINES)
+              .build()
+              .writeValueAsString(value));
     } catch (JsonProcessingException e) {
       throw new IllegalStateException("a report has no YAML form", e);
     }

@@ -47,7 +47,8 @@ final class TestPods {
         RunningContainers.of(
             pod, "default", new OfflineClusterView(List.of(), NodeInfo.absent("none"))),
         node,
-        Map.of("job", "train"));
+        Map.of("job", "train"),
+        false);
   }
 
   static GpuNode node(String sample) {

@@ -1,6 +1,7 @@
 package dev.gputopo.core.text;
 
 import java.util.List;
+import java.util.regex.Pattern;
 
 /** Makes someone else's text safe to quote in a one-line message. */
 public final class Excerpt {
@@ -9,7 +10,22 @@ public final class Excerpt {
 
   public static final int MAX_LINE_LENGTH = 200;
 
+  /**
+   * Controls but tab and line end, and the invisible characters that reorder or hide text, such as
+   * U+202E.
+   */
+  public static final Pattern UNPRINTABLE =
+      Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}&&[^\\n\\t]]");
+
   private Excerpt() {}
+
+  /**
+   * Returns text from outside in a form that cannot send commands to a terminal, or look like other
+   * text.
+   */
+  public static String printable(String text) {
+    return UNPRINTABLE.matcher(text).replaceAll("?");
+  }
 
   /** The first line that says anything, unquoted: a name, or another program's error. */
   public static String line(String text) {

@@ -127,6 +127,19 @@ public record NodeShape(
     return traits.contains(trait);
   }
 
+  public NodeShape with(Trait trait) {
+    return new NodeShape(
+        unusable,
+        vendor,
+        graph,
+        readyClique,
+        p2p,
+        p2pOffered,
+        farthest,
+        Stream.concat(traits.stream(), Stream.of(trait)).collect(toUnmodifiableSet()),
+        allReduce);
+  }
+
   /** Expandable segments hang under ROCm on some Radeons, crash under WSL2, and fail on a vGPU. */
   public boolean supportsExpandableSegments() {
     return vendor == Vendor.NVIDIA && !has(Trait.WSL2) && !has(Trait.MAY_BE_VGPU);

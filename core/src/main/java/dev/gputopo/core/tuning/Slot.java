@@ -25,6 +25,15 @@ public record Slot(String variable, String key) {
   public static final Slot CUMEM = new Slot(Variables.CUMEM, "cumem");
   public static final Slot IB_HCA = new Slot(Variables.IB_HCA, "ib-hca");
 
+  /**
+   * Names the file of {@link #inFile} variables. It is empty while there is none, so that NCCL
+   * reads the user's own.
+   */
+  public static final Slot CONF_FILE = hashed(Variables.CONF_FILE);
+
+  /** Ends the name of the annotation that holds that file. */
+  public static final String FILE_KEY = "nccl-conf";
+
   /** The slots whose annotation has a name. Any other variable gets a hash of its own name. */
   public static final List<Slot> NAMED =
       List.of(P2P_DISABLE, P2P_LEVEL, ALLOCATOR, ENGINE_FLAG, SCRIPT_FLAG, MNNVL, CUMEM, IB_HCA);
@@ -42,11 +51,28 @@ public record Slot(String variable, String key) {
     return NAMED.stream()
         .filter(slot -> slot.variable().equals(variable))
         .findAny()
-        .orElseGet(() -> new Slot(variable, "env-" + Digest.of(variable, 7)));
+        .orElseGet(() -> hashed(variable));
+  }
+
+  /**
+   * A variable that is a line of NCCL's configuration file. Unlike an entry of {@code env}, it can
+   * be left out at binding.
+   */
+  public static Slot inFile(String variable) {
+    return new Slot(variable, FILE_KEY);
+  }
+
+  private static Slot hashed(String variable) {
+    return new Slot(variable, "env-" + Digest.of(variable, 7));
+  }
+
+  public boolean isInFile() {
+    return key.equals(FILE_KEY);
   }
 
   public static boolean isKey(String key) {
     return HASHED_KEY.matcher(key).matches()
+        || key.equals(FILE_KEY)
         || NAMED.stream().anyMatch(slot -> slot.key().equals(key));
   }
 
@@ -64,9 +90,12 @@ public record Slot(String variable, String key) {
     return Variables.mustAgreeBetweenRanks(variable);
   }
 
-  /** False for a value that changes nothing: empty, P2P not disabled, or the flag's stand-in. */
+  /**
+   * False for a value that changes nothing: harmlessly empty, P2P not disabled, or the flag's
+   * stand-in.
+   */
   public boolean isInEffect(String value) {
-    return !value.isEmpty()
+    return !(value.isEmpty() && Variables.mayBeEmpty(variable))
         && !(equals(P2P_DISABLE) && value.equals("0"))
         && !(equals(ENGINE_FLAG) && !value.equals(AllReduceFlag.OPTION));
   }

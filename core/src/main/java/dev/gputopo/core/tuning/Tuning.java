@@ -19,6 +19,8 @@ public record Tuning(
     String reason,
     Optional<NcclSetting> measured) {
 
+  public static final Set<String> NVLINK_LEVELS = Set.of("NVL", "NVB", "XGMI");
+
   public Tuning(Profile profile, String p2pLevel, boolean customAllReduce, String reason) {
     this(profile, p2pLevel, customAllReduce, reason, Optional.empty());
   }
@@ -38,7 +40,7 @@ public record Tuning(
 
   /** Whether P2P is kept to NVLink on a node where some GPUs have none. */
   public boolean excludesPcieP2p() {
-    return profile == Profile.NVLINK_PARTIAL && Set.of("NVL", "NVB", "XGMI").contains(p2pLevel);
+    return profile == Profile.NVLINK_PARTIAL && NVLINK_LEVELS.contains(p2pLevel);
   }
 
   /** Whether some GPUs that all-reduce together have no P2P that can be trusted. */

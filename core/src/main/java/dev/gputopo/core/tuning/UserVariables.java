@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -23,6 +24,9 @@ public record UserVariables(Map<String, String> values) {
 
   /** Stands for a value that is not in the manifest, or is not kept. */
   public static final String UNKNOWN = "?";
+
+  /** Stands for a value of NVLINK_MODE that is no mode. */
+  public static final String INVALID_MODE = "invalid";
 
   private static final Pattern POLICY_NAME = Pattern.compile(Variables.POLICY_NAME);
   private static final Pattern PLAIN_VALUE = Pattern.compile("[\\w.,:;^=/+-]{0,64}");
@@ -72,16 +76,20 @@ public record UserVariables(Map<String, String> values) {
     return EnvRules.reads(name) || POLICY_NAME.matcher(name).matches();
   }
 
-  /** Keeps only switches and modes. A ConfigMap's other values must not be copied to a pod. */
-  public UserVariables withoutFreeText() {
+  /**
+   * Keeps these names, and of the values only switches and modes. The rest of a ConfigMap must not
+   * be copied to a pod.
+   */
+  public UserVariables withoutFreeText(Predicate<String> names) {
     var kept = new HashMap<>(values);
+    kept.keySet().removeIf(names.negate());
     kept.replaceAll(
         (name, value) ->
             name.equals(Variables.NVLINK_MODE) || FIXED_VALUES.contains(value) ? value : UNKNOWN);
     return new UserVariables(kept);
   }
 
-  /** These, and the weaker ones that these do not set. */
+  /** Returns these variables, plus each one of {@code weaker} that is not set here. */
   public UserVariables over(UserVariables weaker) {
     if (weaker.values.isEmpty()) {
       return this;
@@ -140,7 +148,7 @@ public record UserVariables(Map<String, String> values) {
       return AllocatorConf.isExpandable(value) ? AllocatorConf.EXPANDABLE_ITEM : UNKNOWN;
     }
     if (name.equals(Variables.NVLINK_MODE)) {
-      return Mode.parse(value).map(Mode::variableValue).orElse("invalid");
+      return Mode.parse(value).map(Mode::variableValue).orElse(INVALID_MODE);
     }
     if (AllReduceFlag.isMentionedIn(value)) {
       return AllReduceFlag.OPTION;

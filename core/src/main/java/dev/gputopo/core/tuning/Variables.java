@@ -1,7 +1,9 @@
 package dev.gputopo.core.tuning;
 
 import dev.gputopo.core.engine.AllReduceFlag;
+import dev.gputopo.core.topology.NcclSetting;
 import java.util.List;
+import java.util.Set;
 import java.util.regex.Pattern;
 
 /** The environment variables that gputopo reads or sets. */
@@ -13,6 +15,7 @@ public final class Variables {
   public static final String MNNVL = "NCCL_MNNVL_ENABLE";
   public static final String CUMEM = "NCCL_CUMEM_ENABLE";
   public static final String IB_HCA = "NCCL_IB_HCA";
+  public static final String CONF_FILE = "NCCL_CONF_FILE";
   public static final String IMEX_CHANNELS = "NVIDIA_IMEX_CHANNELS";
   public static final String NVLINK_MODE = "NVLINK_MODE";
 
@@ -29,6 +32,23 @@ public final class Variables {
   /** One setting: a user who names a clique has decided on MNNVL. */
   static final List<String> MNNVL_NAMES =
       List.of(MNNVL, "NCCL_MNNVL_UUID", "NCCL_MNNVL_CLIQUE_ID", "NCCL_MNNVL_CROSS_CLIQUE");
+
+  /**
+   * The NCCL variables that the real library treats as unset when they are empty, as the tests
+   * show. Others are not so harmless: an empty NCCL_NET stops NCCL, and an empty NCCL_NET_PLUGIN
+   * loads no plugin.
+   */
+  public static final Set<String> HARMLESS_WHEN_EMPTY =
+      Set.of(
+          P2P_DISABLE,
+          P2P_LEVEL,
+          MNNVL,
+          CUMEM,
+          NcclSetting.NVLS_ENABLE,
+          IB_HCA,
+          CONF_FILE,
+          "NCCL_NET_GDR_LEVEL",
+          "NCCL_SOCKET_IFNAME");
 
   /** The names that a policy may set. */
   public static final String POLICY_NAME =
@@ -52,5 +72,13 @@ public final class Variables {
 
   public static boolean mustAgreeBetweenRanks(String variable) {
     return SHARED_BY_RANKS.matcher(variable).matches();
+  }
+
+  /**
+   * Whether an empty value does no harm. A policy must give other programs' variables a default, so
+   * an empty one there is its author's choice.
+   */
+  public static boolean mayBeEmpty(String variable) {
+    return !variable.startsWith("NCCL_") || HARMLESS_WHEN_EMPTY.contains(variable);
   }
 }

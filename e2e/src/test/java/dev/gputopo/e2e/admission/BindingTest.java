@@ -89,7 +89,7 @@ class BindingTest extends ClusterTest {
   @Test
   void aPodWaitingForANodeHoldsTheDefaults() {
     assertThat(StartedContainer.from(createUnscheduled(vllm("waiting"))))
-        .isEqualTo(StartedContainer.UNKNOWN);
+        .isEqualTo(StartedContainer.WAITING);
   }
 
   @Test
@@ -153,7 +153,7 @@ class BindingTest extends ClusterTest {
     Pod created = createUnscheduled(copy);
 
     assertThat(created.getSpec().getContainers()).isEqualTo(original.getSpec().getContainers());
-    assertThat(StartedContainer.from(created)).isEqualTo(StartedContainer.UNKNOWN);
+    assertThat(StartedContainer.from(created)).isEqualTo(StartedContainer.WAITING);
     assertThat(StartedContainer.from(bind(created, "hgx-h100"))).isEqualTo(StartedContainer.NVLINK);
   }
 

@@ -166,19 +166,12 @@ class CliqueTest extends ClusterTest {
     StartedContainer withoutP2p = StartedContainer.from(runOn("rtx4090-pair", rank("r2", "job")));
 
     client.nodes().withName("rtx4090-pair").delete();
-    await()
-        .until(
-            () ->
-                !StartedContainer.from(
-                        client.resource(rank("trial", "new-job").build()).dryRun().create())
-                    .argv()
-                    .contains(AllReduceFlag.OPTION));
     StartedContainer replacement = StartedContainer.from(runOn("b1", rank("r3", "job")));
 
     assertThat(List.of(onNvlink, pinned, withoutP2p, replacement))
         .allMatch(
             rank ->
-                rank.argv().endsWith(AllReduceFlag.OPTION)
+                !rank.argv().endsWith(AllReduceFlag.OPTION)
                     && rank.env().get("NCCL_MNNVL_ENABLE").equals("0"));
     assertThat(List.of(onNvlink.profile(), withoutP2p.profile()))
         .containsExactly("nvlink", "no-p2p");

@@ -1,9 +1,7 @@
 package dev.gputopo.e2e.admission;
 
-import dev.gputopo.e2e.support.Sizes;
-import static org.assertj.core.api.Assumptions.assumeThat;
-
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assumptions.assumeThat;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -14,6 +12,7 @@ import dev.gputopo.e2e.support.ClusterTest;
 import dev.gputopo.e2e.support.LaunchSandbox;
 import dev.gputopo.e2e.support.RandomScript;
 import dev.gputopo.e2e.support.Shell;
+import dev.gputopo.e2e.support.Sizes;
 import dev.gputopo.operator.crd.PolicySchema;
 import dev.gputopo.operator.model.ManifestClusterView;
 import dev.gputopo.operator.model.NodeInfo;

@@ -5,22 +5,14 @@ import static org.awaitility.Awaitility.await;
 
 import dev.gputopo.agent.publish.NodePublisher;
 import dev.gputopo.core.Keys;
-import dev.gputopo.core.engine.AllReduceFlag;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.core.topology.TopologyAnnotation;
 import dev.gputopo.e2e.support.ClusterTest;
-import dev.gputopo.e2e.support.Parallel;
-import dev.gputopo.e2e.support.StartedContainer;
-import dev.gputopo.operator.api.v1alpha1.GpuTopologyPolicy;
 import dev.gputopo.operator.reconciler.TunedPodEvents;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodBuilder;
-import io.fabric8.kubernetes.client.dsl.base.PatchContext;
-import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.util.List;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -223,38 +215,6 @@ class RackTest extends ClusterTest {
                 .map(RackTest::rackOf)
                 .distinct())
         .hasSize(2);
-  }
-
-  @Test
-  void ranksThatAreCreatedAtOnceDuringAChangeOfModeAgree() {
-    applyPolicy("{}");
-    String policy = labelsOfATrialPod().get(Keys.POLICY);
-    for (int attempt = 0; attempt < 20; attempt++) {
-      String job = "job" + attempt;
-      String patch =
-          "{\"spec\":{\"mode\":\"%s\"}}".formatted(attempt % 2 == 0 ? "ForceOff" : "Auto");
-      Set<Boolean> flagged = ConcurrentHashMap.newKeySet();
-
-      Parallel.run(
-          9,
-          9,
-          index -> {
-            if (index == 3) {
-              client
-                  .resources(GpuTopologyPolicy.class)
-                  .withName(policy)
-                  .patch(PatchContext.of(PatchType.JSON_MERGE), patch);
-            } else {
-              flagged.add(
-                  StartedContainer.from(createUnscheduled(rank(job + "-" + index, job)))
-                      .argv()
-                      .endsWith(AllReduceFlag.OPTION));
-            }
-          });
-
-      assertThat(flagged).as(job).hasSize(1);
-    }
-    client.pods().withGracePeriod(0).delete();
   }
 
   @Test

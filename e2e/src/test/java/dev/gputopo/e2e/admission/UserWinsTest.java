@@ -194,6 +194,12 @@ class UserWinsTest extends ClusterTest {
                 StartedContainer.NO_P2P)
             .get(profile);
     assertThat(started.env().remove("NVLINK_MODE")).isEqualTo(container);
+    // A node with no topology may have vGPUs, so it gets no expandable segments.
+    assertThat(
+            started
+                .env()
+                .put("PYTORCH_CUDA_ALLOC_CONF", expected.env().get("PYTORCH_CUDA_ALLOC_CONF")))
+        .isEqualTo("max_split_size_mb:512");
     assertThat(started).isEqualTo(expected);
   }
 

@@ -12,6 +12,7 @@ import dev.gputopo.operator.reconciler.TunedPodEvents;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodBuilder;
 import java.util.List;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -169,7 +170,7 @@ class WorkloadTest extends ClusterTest {
   }
 
   @Test
-  void aBarePodWithItsOwnAffinityIsWarnedOfItsSecondApply() {
+  void aBarePodCanBeAppliedAgainAndKeepsItsAnnotationsThroughAnUpdate() {
     addNodes("hgx-h100");
     applyPolicy("{placement: {nvlink: Required}}");
     String pod =
@@ -178,15 +179,63 @@ class WorkloadTest extends ClusterTest {
         kind: Pod
         metadata: {name: bare}
         spec:
-          containers: [{name: main, image: i, command: [torchrun], resources: {limits: {nvidia.com/gpu: 2}}}]
+          containers: [{name: main, image: i, command: [vllm, serve], args: [m], resources: {limits: {nvidia.com/gpu: 2}}}]
           affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: a, operator: DoesNotExist}]}]}}}
         """;
-    String plain = pod.replace("bare", "plain").replaceAll("  affinity.*\n", "");
+    String script =
+        pod.replace("bare", "script")
+            .replace("[vllm, serve], args: [m]", "[sh, -c], args: [vllm serve m]");
 
-    assertThat(kubectl(pod, "apply", "-f", "-").succeeded().err())
-        .contains("a second `kubectl apply` of this Pod will fail");
-    assertThat(kubectl(pod, "apply", "-f", "-").code()).isNotZero();
-    assertThat(kubectl(plain, "apply", "-f", "-").succeeded().err()).isEmpty();
-    kubectl(plain, "apply", "-f", "-").succeeded();
+    for (String manifest : List.of(pod, script, pod, script)) {
+      assertThat(kubectl(manifest, "apply", "-f", "-").succeeded().err()).isEmpty();
+    }
+    assertThat(kubectl(pod.replace("[m]", "[other]"), "apply", "-f", "-").err())
+        .contains("pod updates may not change");
+
+    Pod bound =
+        await()
+            .until(
+                client.pods().withName("bare")::get,
+                found -> found.getSpec().getNodeName() != null);
+    kubectl(
+            "",
+            "patch",
+            "pod",
+            "bare",
+            "--type=merge",
+            yamlPatch("{metadata: {annotations: null}}"))
+        .succeeded();
+    assertThat(StartedContainer.from(client.resource(bound).get()))
+        .isEqualTo(StartedContainer.from(bound));
+  }
+
+  @Test
+  void noOtherUpdateCallsTheWebhook() {
+    addNodes("hgx-h100");
+    applyPolicy("{}");
+    runOn("hgx-h100", vllm("tuned"));
+    runOn("hgx-h100", asking(vllm("plain"), "cpu", 1));
+    Supplier<List<String>> calls =
+        () ->
+            client
+                .raw("/metrics")
+                .lines()
+                .filter(
+                    line ->
+                        line.startsWith("apiserver_admission_webhook_request_total")
+                            && line.contains("updates.gputopo.dev"))
+                .toList();
+    List<String> before = calls.get();
+
+    for (String pod : List.of("tuned", "plain")) {
+      kubectl("", "label", "pod", pod, "team=a").succeeded();
+      kubectl("", "annotate", "pod", pod, "note=a").succeeded();
+      kubectl("", "annotate", "pod", pod, "note-").succeeded();
+      kubectl("", "set", "image", "pod/" + pod, "server=other").succeeded();
+    }
+    assertThat(calls.get()).isEqualTo(before);
+
+    kubectl("", "annotate", "pod", "tuned", "gputopo.dev/server.engine-flag-").succeeded();
+    assertThat(calls.get()).isNotEqualTo(before);
   }
 }

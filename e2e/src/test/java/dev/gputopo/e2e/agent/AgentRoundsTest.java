@@ -57,7 +57,7 @@ class AgentRoundsTest extends ClusterTest {
   private NodeAgent agent(Optional<FeatureFile> file) {
     var metrics = new AgentMetrics();
     var node = Optional.of(new NodeClient(client, "n1"));
-    var destination = Publishers.of(node, file, Optional.of(TAINT));
+    var destination = Publishers.of(node, file, Optional.of(TAINT), Optional.empty());
     return new NodeAgent(
         new DriverUpgrade(node, () -> now),
         host.machine().keepLastGoodReadings(WITHDRAW_AFTER, () -> now),

@@ -31,7 +31,6 @@ import dev.gputopo.proto.deviceplugin.ContainerAllocateRequest;
 import dev.gputopo.proto.deviceplugin.ContainerAllocateResponse;
 import dev.gputopo.proto.deviceplugin.DeviceSpec;
 import dev.gputopo.proto.deviceplugin.PreferredAllocationRequest;
-import io.fabric8.kubernetes.api.model.Pod;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -46,7 +45,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -327,9 +325,6 @@ class KubeletApiTest extends ClusterTest {
                 "dynamic_resources {claim_resources {driver_name: 'other.example.com' device_name:"
                     + " 'gpu-0'} claim_resources {driver_name: 'other.example.com' device_name:"
                     + " 'gpu-2'}}");
-    Map<String, Pod> pods =
-        held.keySet().stream()
-            .collect(Collectors.toMap(name -> name, name -> runOn("gpu", vllm(name))));
     kubelet.podsHold(
         held.entrySet().stream()
             .map(
@@ -347,22 +342,28 @@ class KubeletApiTest extends ClusterTest {
 
     List.of(audit, audit, agent.get()).forEach(each -> each.run(inventory));
 
-    assertThat(
-            pods.values().stream()
-                .flatMap(pod -> events(pod, AllocationAudit.REASON).stream())
+    Supplier<List<String>> reported =
+        () ->
+            events(client.nodes().withName("gpu").get(), AllocationAudit.REASON).stream()
                 .map(
                     event ->
-                        event.getInvolvedObject().getName()
+                        event.getRelated().getName()
                             + ": "
-                            + event.getMessage().replaceAll(", which.*", "")))
+                            + event.getMessage().replaceAll(", which.*", ""))
+                .toList();
+    assertThat(reported.get())
         .containsExactlyInAnyOrder(
-            "plugin: Container server got GPUs [0, 2]", "claim: Container server got GPUs [1, 3]");
+            "plugin: Container server of pod default/plugin got GPUs [0, 2]",
+            "claim: Container server of pod default/claim got GPUs [1, 3]");
     assertThat(scrape()).contains("straddling_containers 2", "straddles_reported_total 2");
 
-    client.pods().withName("plugin").withGracePeriod(0).delete();
-    Pod sameName = runOn("gpu", vllm("plugin"));
+    kubelet.podsHold("");
     audit.run(inventory);
-    assertThat(events(sameName, AllocationAudit.REASON)).hasSize(1);
+    kubelet.podsHold(
+        "pod_resources {namespace: 'default' name: 'plugin' containers {name: 'server' %s}}"
+            .formatted(held.get("plugin")));
+    audit.run(inventory);
+    assertThat(reported.get()).hasSize(3);
   }
 
   @Test

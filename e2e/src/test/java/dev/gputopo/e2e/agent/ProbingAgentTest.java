@@ -54,7 +54,7 @@ class ProbingAgentTest extends ClusterTest {
   }
 
   private void round(ProbeScheduler agent) throws InterruptedException {
-    new NodePublisher(new NodeClient(client, "gpu"), true)
+    new NodePublisher(new NodeClient(client, "gpu"), true, Optional.empty())
         .publish(agent.probeIfDue(host.machine().scan()).capture().topology());
   }
 
@@ -177,6 +177,7 @@ class ProbingAgentTest extends ClusterTest {
                 List.of(),
                 1,
                 1 << 20,
+                Duration.ofMinutes(1),
                 new ResourceCheck(directory),
                 _ -> {}));
     host.runtime(FakeLibrary.CUDA, 2, "nccl-path PXB", "nccl-fault corrupt PXB");

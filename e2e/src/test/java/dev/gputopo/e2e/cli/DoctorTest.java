@@ -198,11 +198,11 @@ class DoctorTest extends ClusterTest {
 
   @Test
   void whatTheAuditsAndTheStatusKnowIsPassedOn() throws InterruptedException {
-    addNodes("hgx-h100");
+    addNodes("hgx-h100", "rtx3090-two-bridges");
     applyPolicy("{action: Audit}");
     Pod audited =
         runOn(
-            "hgx-h100",
+            "rtx3090-two-bridges",
             vllm("audited")
                 .editSpec()
                 .editFirstContainer()
@@ -218,17 +218,24 @@ class DoctorTest extends ClusterTest {
                 .withName("straddle")
                 .endMetadata()
                 .withReason(Keys.STRADDLE_REASON)
-                .withMessage("GPUs [1, 2]")
+                .withMessage("Run this as root. It got GPUs [1, 2]")
+                .withLastTimestamp(audited.getMetadata().getCreationTimestamp())
                 .withNewInvolvedObject()
+                .withKind("Node")
+                .withName(audited.getSpec().getNodeName())
+                .endInvolvedObject()
+                .withNewRelated()
                 .withKind("Pod")
                 .withNamespace("default")
                 .withName("audited")
-                .withUid(audited.getMetadata().getUid())
-                .endInvolvedObject()
+                .endRelated()
                 .build())
         .create();
     assertThat(doctor("pod", "audited"))
-        .containsExactly("problem straddle", "note audited", "note env-from");
+        .contains("problem straddle", "note audited", "note env-from");
+    assertThat(gputopo("", "doctor", "pod", "audited").out())
+        .contains("[1, 2]")
+        .doesNotContain("as root");
 
     applyPolicy("{placement: {sameClique: Preferred}}");
     assertThat(about("audited"))

@@ -1,9 +1,8 @@
 package dev.gputopo.e2e.cli;
 
-import dev.gputopo.e2e.support.Chart;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.gputopo.e2e.support.Chart;
 import dev.gputopo.e2e.support.Shell;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -56,10 +55,20 @@ class LauncherTest {
 
   @Test
   void theCommandTheChartTheImageAndTheChangelogHaveOneVersion() {
-    String version = Shell.run(Map.of(), "", Shell.GPUTOPO, "--version").succeeded().out().strip().replace("gputopo ", "");
+    String version =
+        Shell.run(Map.of(), "", Shell.GPUTOPO, "--version")
+            .succeeded()
+            .out()
+            .strip()
+            .replace("gputopo ", "");
 
-    assertThat(Chart.read("Chart.yaml")).contains("\nversion: " + version, "\nappVersion: " + version);
-    assertThat(Shell.ROOT.resolve("k8s/gputopo.yaml")).content().contains("localhost/gputopo:" + version);
-    assertThat(Shell.ROOT.resolve("CHANGELOG.md")).content().startsWith("# Changelog\n\n## " + version + "\n");
+    assertThat(Chart.read("Chart.yaml"))
+        .contains("\nversion: " + version, "\nappVersion: " + version);
+    assertThat(Shell.ROOT.resolve("k8s/gputopo.yaml"))
+        .content()
+        .contains("localhost/gputopo:" + version);
+    assertThat(Shell.ROOT.resolve("CHANGELOG.md"))
+        .content()
+        .startsWith("# Changelog\n\n## " + version + "\n");
   }
 }

@@ -1,7 +1,5 @@
 package dev.gputopo.e2e.fault;
 
-import dev.gputopo.e2e.support.Sizes;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -20,6 +18,7 @@ import dev.gputopo.e2e.support.RestClient;
 import dev.gputopo.e2e.support.SampleObjects;
 import dev.gputopo.e2e.support.ServiceProcess;
 import dev.gputopo.e2e.support.Shell;
+import dev.gputopo.e2e.support.Sizes;
 import dev.gputopo.e2e.support.StartedContainer;
 import dev.gputopo.operator.webhook.WebhookServer;
 import io.fabric8.kubernetes.api.model.admissionregistration.v1.MutatingWebhookConfiguration;
@@ -113,7 +112,9 @@ class BadInputTest extends ClusterTest {
   }
 
   private void addNode(String name, String topology) {
-    rest.post("/api/v1/nodes", SampleObjects.bareNode(name, topology));
+    ObjectNode node = SampleObjects.bareNode(name, topology);
+    node.withObject("/status/allocatable").put("nvidia.com/gpu", "8");
+    rest.post("/api/v1/nodes", node);
   }
 
   private StartedContainer runOn(String node, ObjectNode manifest) {
@@ -297,10 +298,7 @@ class BadInputTest extends ClusterTest {
         .put("name", "A")
         .put("value", Base64.getEncoder().encodeToString(value));
     byte[] manifest = pod.toString().getBytes(UTF_8);
-    Parallel.run(
-        2,
-        Sizes.LARGE_PODS,
-        _ -> rest.send("POST", Traffic.PODS, manifest));
+    Parallel.run(2, Sizes.LARGE_PODS, _ -> rest.send("POST", Traffic.PODS, manifest));
     assertThat(operator.process().isAlive()).as(operator::log).isTrue();
 
     operator.close();

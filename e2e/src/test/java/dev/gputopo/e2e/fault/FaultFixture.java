@@ -134,7 +134,7 @@ final class FaultFixture implements AutoCloseable {
   private void applyPolicy(String name, int version) {
     lab.applyPolicy(
         name,
-        "{priority: %1$d, ibHca: ActivePorts, env: {NCCL_A: {default: v%1$d, unknown: ''}, NCCL_B: {default: v%1$d, unknown: ''}}}"
+        "{priority: %1$d, ibHca: ActivePorts, env: {NCCL_A: {default: v%1$d, nvlink-partial: other}, NCCL_B: {default: v%1$d, nvlink-partial: other}}}"
             .formatted(version));
   }
 

@@ -47,7 +47,9 @@ record FaultInvariants(int tuned, int missedAtCreation, int missedAtBinding) {
     return new FaultInvariants(pods.size() - missed.size(), untouched, missed.size() - untouched);
   }
 
-  /** Fails unless the pod has all of its own node's settings, or all of the defaults. */
+  /**
+   * Fails unless the pod has all of its own node's settings, or only those that every node needs.
+   */
   private static boolean isWhollyTuned(Pod pod) {
     StartedContainer started = StartedContainer.from(pod);
     if (policyOf(pod).isEmpty()) {
@@ -62,14 +64,15 @@ record FaultInvariants(int tuned, int missedAtCreation, int missedAtBinding) {
                 .getAnnotations()
                 .get(Keys.REASON)
                 .contains("has published no topology");
+    String version = started.env().get("NCCL_A");
     assertThat(started)
         .isEqualTo(
             known
                 ? with(
                     BY_PROFILE.get(started.profile()),
                     "=mlx5_" + pod.getSpec().getNodeName(),
-                    started.env().get("NCCL_A"))
-                : with(StartedContainer.UNKNOWN, "", ""));
+                    version)
+                : with(settled ? StartedContainer.UNKNOWN : StartedContainer.WAITING, "", version));
     return settled;
   }
 

@@ -83,7 +83,7 @@ class FaultTest {
   }
 
   @Test
-  void aPodThatIsCreatedAndBoundDuringAShortOutageIsTuned() {
+  void aPodThatIsCreatedAndBoundDuringAnOutageKeepsItsStartingValuesAndIsReported() {
     fixture.proxy.cut();
     for (String node : fixture.profiles.keySet().stream().limit(3).toList()) {
       ObjectNode named = SampleObjects.pod(2);
@@ -105,7 +105,7 @@ class FaultTest {
     }
     fixture.proxy.mend();
 
-    assertThat(FaultInvariants.check(fixture)).isEqualTo(new FaultInvariants(6, 0, 0));
+    assertThat(FaultInvariants.check(fixture)).isEqualTo(new FaultInvariants(0, 0, 6));
   }
 
   @Test
@@ -218,7 +218,7 @@ class FaultTest {
     return new NodeAgent(
         () -> scan,
         new TopologyReconciler(
-            Publishers.of(Optional.of(own), Optional.empty(), Optional.empty()),
+            Publishers.of(Optional.of(own), Optional.empty(), Optional.empty(), Optional.empty()),
             metrics,
             Duration.ofMinutes(10),
             System::nanoTime),

@@ -170,7 +170,7 @@ enum FuzzedParser {
     assertThat(HcaList.of(topology))
         .matches("[-=\\w.:,]*")
         .hasSizeLessThanOrEqualTo(HcaList.MAX_LENGTH);
-    assertThat(ShellEnvironment.of(NodeShape.of(topology), 2, Map.of()).script())
+    assertThat(ShellEnvironment.of(NodeShape.of(topology), 2, List.of(), Map.of()).script())
         .contains("_NVLINK_ENABLED");
     unlessRefused(() -> TopologyAnnotation.write(topology))
         .ifPresent(

@@ -135,7 +135,7 @@ class ChartAdmissionTest extends ClusterTest {
             .get("webhooks");
 
     assertThat(charts.findValues("namespaceSelector"))
-        .hasSize(2)
+        .hasSize(3)
         .allMatch(
             selector ->
                 selector

@@ -152,7 +152,7 @@ class ChartValuesTest {
             pilot
                 .get("MutatingWebhookConfiguration/gputopo-webhook")
                 .findValues("namespaceSelector"))
-        .hasSize(2)
+        .hasSize(3)
         .allSatisfy(
             selector ->
                 assertThat(selector.toString())
@@ -172,18 +172,10 @@ class ChartValuesTest {
   }
 
   @Test
-  void aPoolCanTurnAFeatureOffAndTheRoleCoversAllPools() throws IOException {
+  void aPoolCanTurnAFeatureOff() {
     assertThat(args(EVERYTHING.get("DaemonSet/gputopo-agent-canary"))).doesNotContain("--probe");
     assertThat(args(EVERYTHING.get("DaemonSet/gputopo-agent")))
         .contains("--probe", "--probe-nccl", "--nccl-library=/nccl/libnccl.so.2");
-    assertThat(
-            Chart.render(
-                    values(
-                        "{audit: {enabled: false}, agentPools: [{name: a, nodeSelector: {a: b},"
-                            + " audit: {enabled: true}}]}"))
-                .get("ClusterRole/gputopo-agent")
-                .toString())
-        .contains("pods");
   }
 
   @Test

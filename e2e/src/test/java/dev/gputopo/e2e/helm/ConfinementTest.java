@@ -1,17 +1,20 @@
 package dev.gputopo.e2e.helm;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.gputopo.agent.audit.AllocationAudit;
+import dev.gputopo.agent.publish.DegradedTaint;
 import dev.gputopo.agent.publish.NodeClient;
 import dev.gputopo.agent.publish.NodeEvents;
 import dev.gputopo.agent.publish.NodePublisher;
 import dev.gputopo.agent.publish.StartupTaint;
 import dev.gputopo.cli.cluster.Kubeconfig;
+import dev.gputopo.core.topology.NodeTopology;
+import dev.gputopo.core.topology.TopologyAnnotation;
 import dev.gputopo.e2e.support.Chart;
 import dev.gputopo.e2e.support.InstalledTest;
 import dev.gputopo.e2e.support.Shell;
@@ -20,7 +23,8 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.util.List;
 import java.util.Map;
-import java.util.function.BiConsumer;
+import java.util.Optional;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -90,7 +94,7 @@ class ConfinementTest extends InstalledTest {
   void anAgentDoesItsWholeJob() {
     try (KubernetesClient agent = Kubeconfig.client(configWith(token))) {
       var own = new NodeClient(agent, "own");
-      var publisher = new NodePublisher(own, true);
+      var publisher = new NodePublisher(own, true, Optional.empty());
       publisher.publish(sample("hgx-h100"));
       assertThat(own.get().at("/status/conditions").findValuesAsText("type"))
           .contains("GpuLinksDegraded");
@@ -167,28 +171,66 @@ class ConfinementTest extends InstalledTest {
   }
 
   @Test
-  void itsEventsOnPodsAreThoseOfItsOwnAudit() {
-    Pod pod = createUnscheduled(vllm("a"));
+  void itMayNeitherReadAPodNorRaiseAnEventOnOne() {
+    createUnscheduled(vllm("a"));
+    assertThat(kubectl("", "--token=" + token, "get", "pod", "a").err()).contains("Forbidden");
+    assertThat(
+            kubectl(
+                    "",
+                    "--token=" + token,
+                    "auth",
+                    "can-i",
+                    "create",
+                    "events",
+                    "-n",
+                    "kube-public")
+                .out())
+        .startsWith("no");
     try (KubernetesClient agent = Kubeconfig.client(configWith(token))) {
-      BiConsumer<String, String> raise =
-          (node, reason) -> {
-            var events = new NodeEvents(new NodeClient(agent, node));
-            ObjectNode event =
-                events.about(
-                    agent.getKubernetesSerialization().convertValue(pod, JsonNode.class),
-                    "Warning",
-                    reason,
-                    "a test");
-            event.putObject("metadata").put("generateName", "a-").put("namespace", "default");
-            events.create(event);
-          };
+      var events = new NodeEvents(new NodeClient(agent, "own"));
+      ObjectNode event = events.event(NodeEvents.Reason.STRADDLE, "a test");
+      events.create(event);
+      event
+          .withObjectProperty("involvedObject")
+          .put("kind", "Pod")
+          .put("namespace", "default")
+          .put("name", "a");
+      assertThatThrownBy(() -> events.create(event)).hasMessageContaining("only to the Node");
+    }
+  }
 
-      raise.accept("own", AllocationAudit.REASON);
-      assertThat(events(pod, AllocationAudit.REASON)).hasSize(1);
-      assertThatThrownBy(() -> raise.accept("foreign", AllocationAudit.REASON))
-          .hasMessageContaining("only to the Node");
-      assertThatThrownBy(() -> raise.accept("own", "Evicted"))
-          .hasMessageContaining("only to the Node");
+  @Test
+  void itMaySetOnlyTheDegradedTaintOfTheChartAndNoFloodOfLabels() {
+    String others =
+        "{spec: {taints: [%s, %s, {key: gputopo.dev/degraded, effect: EFFECT}]}}"
+            .formatted(TAINT, STARTUP_TAINT);
+    assertThat(patch("own", others.replace("EFFECT", "NoExecute")).err())
+        .contains("agent.degradedTaint");
+    assertThat(
+            patch(
+                    "own",
+                    "{metadata: {labels: {%s}}}"
+                        .formatted(
+                            IntStream.range(0, 65)
+                                .mapToObj(n -> "gputopo.dev/l" + n + ": a")
+                                .collect(joining(", "))))
+                .err())
+        .contains("no more than 64");
+    try (KubernetesClient agent = Kubeconfig.client(configWith(token))) {
+      var own = new NodeClient(agent, "own");
+      var publisher = new NodePublisher(own, true, Optional.of(DegradedTaint.Effect.NoSchedule));
+      NodeTopology degraded =
+          TopologyAnnotation.read(
+              TopologyAnnotation.write(sample("hgx-h100"))
+                  .replaceFirst("\"index\":0", "\"index\":0,\"degraded\":true"));
+
+      publisher.publish(degraded);
+      assertThat(own.get().at("/spec/taints").findValuesAsText("key"))
+          .containsExactlyInAnyOrder("other", "gputopo.dev/starting", "gputopo.dev/degraded");
+      assertThat(publisher.publish(degraded)).as("a second write").isFalse();
+      publisher.publish(sample("hgx-h100"));
+      assertThat(own.get().at("/spec/taints").findValuesAsText("key"))
+          .containsExactlyInAnyOrder("other", "gputopo.dev/starting");
     }
   }
 

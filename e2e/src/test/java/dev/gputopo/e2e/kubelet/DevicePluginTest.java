@@ -206,8 +206,9 @@ class DevicePluginTest extends KubeletTest {
           .contains(THEIRS);
 
       Pod straddling = schedule(asking(engine("straddling"), THEIRS, 2));
-      await().until(() -> !events(straddling, AllocationAudit.REASON).isEmpty());
-      assertThat(kubectl("", "describe", "pod", "straddling").out())
+      await().until(() -> !events(node(), AllocationAudit.REASON).isEmpty());
+      assertThat(
+              gputopo("", "doctor", "pod", straddling.getMetadata().getName(), "-o", "json").out())
           .containsOnlyOnce("got GPUs [1, 2]");
       await()
           .until(
@@ -219,7 +220,6 @@ class DevicePluginTest extends KubeletTest {
     }
     // That pod runs on, so its two GPUs stay off the offer.
     awaitAllocatable(GPU, 2);
-    assertThat(events(client.pods().withName("straddling").get(), AllocationAudit.REASON))
-        .hasSize(1);
+    assertThat(events(node(), AllocationAudit.REASON)).hasSize(1);
   }
 }

@@ -9,10 +9,11 @@ import java.net.Socket;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** Forwards TCP on loopback to an API server, and can cut or stall the connections. */
+/** Forwards TCP on loopback to an API server, and can cut, stall or delay the connections. */
 public final class FlakyProxy implements AutoCloseable {
   private final ServerSocket listener = new ServerSocket(0, 256, InetAddress.getLoopbackAddress());
   private final Set<Socket> open = ConcurrentHashMap.newKeySet();
@@ -20,6 +21,7 @@ public final class FlakyProxy implements AutoCloseable {
 
   private final int target;
   private volatile boolean cut;
+  private volatile Duration latency = Duration.ZERO;
 
   /** Leads through this proxy. */
   public final Path kubeconfig;
@@ -39,6 +41,11 @@ public final class FlakyProxy implements AutoCloseable {
   public void cut() {
     cut = true;
     open.forEach(this::drop);
+  }
+
+  /** Holds back all that passes, in each direction. */
+  public void delay(Duration each) {
+    latency = each;
   }
 
   public void mend() {
@@ -91,11 +98,12 @@ public final class FlakyProxy implements AutoCloseable {
       for (int count = from.getInputStream().read(buffer);
           count >= 0;
           count = from.getInputStream().read(buffer)) {
+        Thread.sleep(latency);
         if (!stalled.contains(from)) {
           to.getOutputStream().write(buffer, 0, count);
         }
       }
-    } catch (IOException expected) {
+    } catch (IOException | InterruptedException expected) {
       // Either end has gone.
     }
     if (!stalled.contains(to)) {

@@ -22,7 +22,8 @@ public abstract class InstalledTest extends ClusterTest {
             kubeconfig(),
             "install gputopo "
                 + Chart.PATH
-                + " --create-namespace --no-hooks --set=agent.startupTaint=gputopo.dev/starting")
+                + " --create-namespace --no-hooks"
+                + " --set=agent.startupTaint=gputopo.dev/starting,agent.degradedTaint=NoSchedule")
         .succeeded();
     // No proxy serves the Service's address here, so a call to it would leave the machine.
     port = ControlPlane.freePorts(1).getFirst();
@@ -53,7 +54,7 @@ public abstract class InstalledTest extends ClusterTest {
         .succeeded();
   }
 
-  /** Applies an operation to both webhooks; {@code N} stands for the index. */
+  /** Applies an operation to each webhook; {@code N} stands for the index. */
   public static void patchWebhooks(String operation) {
     kubectl(
             "",
@@ -62,7 +63,10 @@ public abstract class InstalledTest extends ClusterTest {
             WEBHOOK,
             "--type=json",
             "--patch",
-            "[%s, %s]".formatted(operation.replace("N", "0"), operation.replace("N", "1")))
+            Stream.of("0", "1", "2")
+                .map(index -> operation.replace("N", index))
+                .toList()
+                .toString())
         .succeeded();
   }
 

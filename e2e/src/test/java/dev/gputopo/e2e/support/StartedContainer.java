@@ -8,7 +8,10 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** What a kubelet would start a pod's container with, worked out apart from the product's code. */
+/**
+ * What a kubelet would start a pod's container with, worked out apart from the product's code. The
+ * lines of NCCL's file count as variables.
+ */
 public record StartedContainer(String profile, Map<String, String> env, String argv) {
   private static final String PLAIN = "max_split_size_mb:512";
 
@@ -20,6 +23,9 @@ public record StartedContainer(String profile, Map<String, String> env, String a
   public static final StartedContainer NO_P2P =
       vllm("no-p2p", "1", "", "expandable_segments:True," + PLAIN, "--disable-custom-all-reduce");
   public static final StartedContainer UNKNOWN = vllm("unknown", "0", "", "", "--dtype=auto");
+
+  /** Before its binding, in a fleet whose nodes differ. It has only what they all need. */
+  public static final StartedContainer WAITING = vllm("unknown", "0", "", PLAIN, "--dtype=auto");
 
   /** With the switches of a pod whose every possible node lacks trusted P2P. */
   public StartedContainer withVllmSwitches() {
@@ -65,6 +71,13 @@ public record StartedContainer(String profile, Map<String, String> env, String a
                   entry.getValueFrom().getFieldRef().getFieldPath().replaceAll(".*\\['|'\\]", ""),
                   "");
       assertThat(env.put(entry.getName(), value)).as("a second %s", entry.getName()).isNull();
+    }
+    if (!env.getOrDefault("NCCL_CONF_FILE", "").isEmpty()) {
+      annotations
+          .getOrDefault("gputopo.dev/" + container.getName() + ".nccl-conf", "")
+          .lines()
+          .map(line -> line.split("=", 2))
+          .forEach(line -> env.putIfAbsent(line[0], line[1]));
     }
     String argv =
         Stream.concat(container.getCommand().stream(), container.getArgs().stream())

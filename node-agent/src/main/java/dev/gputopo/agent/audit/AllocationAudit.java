@@ -1,6 +1,5 @@
 package dev.gputopo.agent.audit;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gputopo.agent.health.AllocationMetrics;
 import dev.gputopo.agent.kubelet.GpuInventory;
@@ -10,11 +9,11 @@ import dev.gputopo.agent.publish.NodeEvents;
 import dev.gputopo.agent.source.GpuIdentity;
 import dev.gputopo.core.Keys;
 import dev.gputopo.core.diagnosis.LinkSummary;
+import dev.gputopo.core.text.Digest;
 import dev.gputopo.core.topology.Coverage;
 import dev.gputopo.core.topology.LinkGraph;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.net.HttpURLConnection;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -24,7 +23,10 @@ import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Reports, once, each container whose GPUs straddle meshes although one mesh is large enough. */
+/**
+ * Reports, once, each container whose GPUs straddle meshes although one mesh is large enough. The
+ * Event is on the Node and names the pod, so that the agent needs no right on any tenant's pods.
+ */
 public final class AllocationAudit {
   public static final String REASON = Keys.STRADDLE_REASON;
   private static final Logger LOG = LoggerFactory.getLogger(AllocationAudit.class);
@@ -32,6 +34,7 @@ public final class AllocationAudit {
   private final KubeletClient kubelet;
   private final NodeClient client;
   private final AllocationMetrics metrics;
+  private boolean hasRun;
 
   /** The names of the Events of the containers that still straddle. */
   private final Set<String> reported = new HashSet<>();
@@ -61,69 +64,56 @@ public final class AllocationAudit {
     }
     metrics.straddling(straddling.size());
     var current = new HashSet<String>();
-    var failures = new ArrayList<KubernetesClientException>();
     straddling.forEach(
-        (holder, gpus) -> {
-          try {
-            // The kubelet gives no UID, and names are reused.
-            client
-                .server()
-                .get("/api/v1/namespaces/" + holder.namespace() + "/pods/" + holder.pod())
-                .filter(pod -> client.name().equals(pod.at("/spec/nodeName").asText()))
-                .map(pod -> event(pod, holder.container(), gpus, graph.orElseThrow()))
-                .ifPresent(event -> current.add(report(event)));
-          } catch (KubernetesClientException e) {
-            failures.add(e);
-          }
-        });
-    if (!failures.isEmpty()) {
-      throw failures.getFirst();
-    }
+        (holder, gpus) ->
+            current.add(
+                report(
+                    holder, gpus.stream().map(GpuIdentity::index).toList(), graph.orElseThrow())));
     reported.retainAll(current);
+    hasRun = true;
   }
 
   /** Returns the Event's name. */
-  private String report(ObjectNode event) {
-    String name = event.at("/metadata/name").asText();
+  private String report(KubeletClient.Holder holder, List<Integer> gpus, LinkGraph graph) {
+    String message =
+        "Container %s of pod %s/%s got GPUs %s, which are not all NVLinked to each other, although a mesh of this node could hold them (meshes: %s). Recreate the pod when one is free, or ask gputopo's device plugin for a whole mesh."
+            .formatted(
+                holder.container(),
+                holder.namespace(),
+                holder.pod(),
+                gpus,
+                LinkSummary.groups(graph.meshes()));
+    String name = "gputopo-straddle." + Digest.of(client.name() + message, 16);
     if (reported.contains(name)) {
       return name;
     }
+    var events = new NodeEvents(client);
+    ObjectNode event = events.event(NodeEvents.Reason.STRADDLE, message);
+    event
+        .putObject("related")
+        .put("apiVersion", "v1")
+        .put("kind", "Pod")
+        .put("namespace", holder.namespace())
+        .put("name", holder.pod());
     try {
-      new NodeEvents(client).create(event);
+      try {
+        events.create(event.deepCopy().set("metadata", event.objectNode().put("name", name)));
+      } catch (KubernetesClientException e) {
+        if (e.getCode() != HttpURLConnection.HTTP_CONFLICT || !hasRun) {
+          throw e;
+        }
+        // The kubelet gives no UID. This is a new pod with an earlier one's name and GPUs.
+        events.create(event);
+      }
       metrics.reportedOne();
-      LOG.atWarn()
-          .addKeyValue(
-              "pod",
-              event.at("/metadata/namespace").asText()
-                  + "/"
-                  + event.at("/involvedObject/name").asText())
-          .log(event.path("message").asText());
+      LOG.warn(message);
     } catch (KubernetesClientException e) {
-      // A conflict means that an earlier run of the agent has reported it.
+      // A conflict in the first audit means that an earlier run of the agent has reported it.
       if (e.getCode() != HttpURLConnection.HTTP_CONFLICT) {
         throw e;
       }
     }
     reported.add(name);
     return name;
-  }
-
-  private ObjectNode event(
-      JsonNode pod, String container, List<GpuIdentity> gpus, LinkGraph graph) {
-    String message =
-        "Container %s got GPUs %s, which are not all NVLinked to each other, although a mesh of this node could hold them (meshes: %s). Recreate the pod when one is free, or ask gputopo's device plugin for a whole mesh."
-            .formatted(
-                container,
-                gpus.stream().map(GpuIdentity::index).toList(),
-                LinkSummary.groups(graph.meshes()));
-    ObjectNode event = new NodeEvents(client).about(pod, "Warning", REASON, message);
-    event
-        .putObject("metadata")
-        .put("name", "gputopo-straddle." + pod.at("/metadata/uid").asText() + "." + container)
-        .set("namespace", pod.at("/metadata/namespace"));
-    event
-        .withObjectProperty("involvedObject")
-        .put("fieldPath", "spec.containers{" + container + "}");
-    return event;
   }
 }

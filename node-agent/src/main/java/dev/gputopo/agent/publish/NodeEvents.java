@@ -1,8 +1,8 @@
 package dev.gputopo.agent.publish;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gputopo.core.Keys;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -24,7 +24,8 @@ public record NodeEvents(NodeClient client) {
     PROBE_PASSED("GpuProbePassed", "Normal"),
     PROBE_FAILED("GpuProbeFailed", "Warning"),
     PROBE_DEFERRED("GpuProbeDeferred", "Normal"),
-    RECOVERED("GpuScanRecovered", "Normal");
+    RECOVERED("GpuScanRecovered", "Normal"),
+    STRADDLE(Keys.STRADDLE_REASON, "Warning");
 
     public final String text;
     private final String type;
@@ -38,10 +39,7 @@ public record NodeEvents(NodeClient client) {
   /** Returns whether the API server took it. */
   public boolean raise(Reason reason, String message) {
     try {
-      ObjectNode event = about(client.get(), reason.type, reason.text, message);
-      // The Events of cluster-scoped objects live in the default namespace.
-      event.putObject("metadata").put("generateName", "gputopo-agent-").put("namespace", "default");
-      create(event);
+      create(event(reason, message));
       return true;
     } catch (KubernetesClientException e) {
       LOG.atWarn()
@@ -52,35 +50,33 @@ public record NodeEvents(NodeClient client) {
     }
   }
 
-  /** An Event from this agent, still without metadata. */
-  public ObjectNode about(JsonNode object, String type, String reason, String message) {
+  /** Returns an Event on the agent's own Node, the only object that it may raise one on. */
+  public ObjectNode event(Reason reason, String message) {
     String now = Instant.now().truncatedTo(ChronoUnit.SECONDS).toString();
     ObjectNode event =
         JsonNodeFactory.instance
             .objectNode()
             .put("apiVersion", "v1")
             .put("kind", "Event")
-            .put("type", type)
-            .put("reason", reason)
+            .put("type", reason.type)
+            .put("reason", reason.text)
             .put("message", message.substring(0, Math.min(message.length(), MAX_MESSAGE_LENGTH)))
             .put("firstTimestamp", now)
             .put("lastTimestamp", now)
             .put("count", 1);
     event.putObject("source").put("component", "gputopo-agent").put("host", client.name());
+    // The Events of cluster-scoped objects live in the default namespace.
+    event.putObject("metadata").put("generateName", "gputopo-agent-").put("namespace", "default");
     event
         .putObject("involvedObject")
-        .put("apiVersion", object.path("apiVersion").asText())
-        .put("kind", object.path("kind").asText())
-        .put("namespace", object.at("/metadata/namespace").asText())
-        .put("name", object.at("/metadata/name").asText())
-        .put("uid", object.at("/metadata/uid").asText());
+        .put("apiVersion", "v1")
+        .put("kind", "Node")
+        .put("name", client.name())
+        .put("uid", client.get().at("/metadata/uid").asText());
     return event;
   }
 
   public void create(ObjectNode event) {
-    client
-        .server()
-        .create(
-            "/api/v1/namespaces/" + event.at("/metadata/namespace").asText() + "/events", event);
+    client.server().create("/api/v1/namespaces/default/events", event);
   }
 }

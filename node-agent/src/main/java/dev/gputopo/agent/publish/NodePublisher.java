@@ -12,12 +12,14 @@ import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes a topology to one Node as labels, an annotation and a condition, and touches nothing else.
+ * Writes a topology to one Node as labels, an annotation, a condition and, if asked, a taint, and
+ * touches nothing else.
  */
 public final class NodePublisher implements TopologyPublisher {
   static final String FIELD_MANAGER = "gputopo-agent";
@@ -31,17 +33,20 @@ public final class NodePublisher implements TopologyPublisher {
   private final NodeClient client;
   private final boolean writesLabels;
   private final DegradedCondition condition;
+  private final DegradedTaint taint;
   private @Nullable Rendered rendered;
 
   public NodePublisher(KubernetesClient client, String nodeName) {
-    this(new NodeClient(client, nodeName), true);
+    this(new NodeClient(client, nodeName), true, Optional.empty());
   }
 
   /**
    * Without {@code writesLabels} they are Node Feature Discovery's, and only the annotation is
    * ours.
    */
-  public NodePublisher(NodeClient client, boolean writesLabels) {
+  public NodePublisher(
+      NodeClient client, boolean writesLabels, Optional<DegradedTaint.Effect> degradedTaint) {
+    taint = new DegradedTaint(client, degradedTaint);
     this.client = client;
     this.writesLabels = writesLabels;
     condition = new DegradedCondition(client);
@@ -58,14 +63,16 @@ public final class NodePublisher implements TopologyPublisher {
     }
     JsonNode node = client.prefetchedOrGet();
     boolean wrote = converge(node, rendered.labels(), rendered.annotation());
-    return condition.publish(node, topology) || wrote;
+    wrote |= condition.publish(node, topology);
+    return taint.publish(node, topology.degraded()) || wrote;
   }
 
   @Override
   public boolean withdraw() {
     JsonNode node = client.get();
     boolean wrote = converge(node, Map.of(), null);
-    return condition.remove(node) || wrote;
+    wrote |= condition.remove(node);
+    return taint.publish(node, false) || wrote;
   }
 
   @Override

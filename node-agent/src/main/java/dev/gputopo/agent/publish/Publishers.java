@@ -11,11 +11,16 @@ public record Publishers(
     List<TopologyPublisher> targets, Optional<NodeEvents> events, Optional<StartupTaint> taint)
     implements TopologyPublisher {
   public static Publishers of(
-      Optional<NodeClient> node, Optional<FeatureFile> file, Optional<String> taintKey) {
+      Optional<NodeClient> node,
+      Optional<FeatureFile> file,
+      Optional<String> taintKey,
+      Optional<DegradedTaint.Effect> degradedTaint) {
     return new Publishers(
         Stream.<TopologyPublisher>concat(
                 file.stream(),
-                node.map(client -> new NodePublisher(client, file.isEmpty())).stream())
+                node
+                    .map(client -> new NodePublisher(client, file.isEmpty(), degradedTaint))
+                    .stream())
             .toList(),
         node.map(NodeEvents::new),
         node.flatMap(client -> taintKey.map(key -> new StartupTaint(client, key))));

@@ -62,6 +62,7 @@ public final class NcclJob implements AutoCloseable {
     return job;
   }
 
+  /** A null value unsets a variable. */
   public void start(int rank, Map<String, String> variables) throws IOException {
     var builder =
         new ProcessBuilder(nccl.directory() + "/nccl-rank", directory + "/id", "" + rank, "" + size)
@@ -81,7 +82,7 @@ public final class NcclJob implements AutoCloseable {
                 "lo",
                 "NCCL_RAS_ENABLE",
                 "0"));
-    builder.environment().putAll(variables);
+    variables.forEach((name, value) -> builder.environment().compute(name, (_, _) -> value));
     ranks.put(rank, builder.start());
   }
 

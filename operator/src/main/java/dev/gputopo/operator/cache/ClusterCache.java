@@ -8,6 +8,7 @@ import dev.gputopo.operator.api.v1alpha1.GpuTopologyPolicy;
 import dev.gputopo.operator.api.v1alpha1.PolicyStatus;
 import dev.gputopo.operator.model.ClusterView;
 import dev.gputopo.operator.model.Namespaces;
+import dev.gputopo.operator.model.NodeConstraints;
 import dev.gputopo.operator.model.NodeGroups;
 import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.model.NodeReader;
@@ -18,8 +19,8 @@ import dev.gputopo.operator.model.ReferenceKind;
 import dev.gputopo.operator.mutation.pod.PodParser;
 import dev.gputopo.operator.policy.Policy;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.time.Duration;
-import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -35,6 +36,8 @@ import org.jspecify.annotations.Nullable;
  * informer may be behind.
  */
 public final class ClusterCache implements ClusterView, PodFinder {
+
+  private static final RankIndex NO_RANKS = new RankIndex();
 
   public final ResourceCache<GpuTopologyPolicy> storedPolicies;
   public final ResourceCache<Map<String, String>> namespaces;
@@ -75,13 +78,15 @@ public final class ClusterCache implements ClusterView, PodFinder {
     storedPolicies = informers.create(ResourceQuery.POLICIES, GpuTopologyPolicy.class);
     cliques = informers.create(ResourceQuery.CLIQUES, GpuClique.class);
     namespaces =
-        newCache("namespaces", ResourceQuery.NAMESPACES, (json, _) -> NodeReader.labelsOf(json));
-    nodes = newCache("nodes", ResourceQuery.NODES, (json, _) -> nodeReader.read(json));
+        informers.create(
+            "namespaces", ResourceQuery.NAMESPACES, (json, _) -> NodeReader.labelsOf(json));
+    nodes = informers.create("nodes", ResourceQuery.NODES, (json, _) -> nodeReader.read(json));
     pods =
-        newCache(
+        newPodCache(
             "pods",
             ResourceQuery.ACTIVE_PODS.withLabels(Keys.POLICY),
-            (json, _) -> PodParser.info(json));
+            (json, _) -> PodParser.info(json),
+            new NamespaceQuota<>(PodInfo::sharedParts, PodInfo::withoutModel));
     neededForAdmission = List.of(storedPolicies, namespaces, nodes, pods);
     storedPolicies.onChange(this::sortPolicies);
     nodes.onChange(fleet::replace);
@@ -90,9 +95,9 @@ public final class ClusterCache implements ClusterView, PodFinder {
   }
 
   /** Adds an informer that is not started yet. */
-  public <T> ResourceCache<T> newCache(
-      String name, ResourceQuery query, ResourceCache.Reducer<T> reducer) {
-    return informers.create(name, query, reducer);
+  public <T> ResourceCache<T> newPodCache(
+      String name, ResourceQuery query, ResourceCache.Reducer<T> reducer, NamespaceQuota<T> quota) {
+    return informers.create(name, query, reducer, Optional.of(quota));
   }
 
   public void start() {
@@ -141,7 +146,7 @@ public final class ClusterCache implements ClusterView, PodFinder {
 
   @Override
   public RankIndex ranks(String namespace) {
-    return ranksByNamespace.computeIfAbsent(namespace, _ -> new RankIndex(InstantSource.system()));
+    return ranksByNamespace.getOrDefault(namespace, NO_RANKS);
   }
 
   /** Not watched: that would hold every ConfigMap of the cluster. */
@@ -178,15 +183,37 @@ public final class ClusterCache implements ClusterView, PodFinder {
     if (cached.isPresent() || nodes.get(node).filter(target -> target.gpus() == 0).isPresent()) {
       return cached;
     }
-    return WorkBudget.withPermit(
-        livePodReads,
-        // The watch may have delivered the pod during the wait.
-        () -> cachedPod(namespace, name, uid).or(() -> livePod(namespace, name, uid)));
+    try {
+      // The watch may have delivered the pod during the wait.
+      return WorkBudget.withPermit(
+          livePodReads,
+          () -> cachedPod(namespace, name, uid).or(() -> livePod(namespace, name, uid)));
+    } catch (KubernetesClientException e) {
+      return Optional.of(
+          pods.get(namespace, name)
+              .filter(pod -> pod.uid().equals(uid) && pod.model().isPresent())
+              .orElseThrow(() -> e));
+    }
   }
 
-  /** Names are reused and caches lag, so only the UID proves that this is the pod. */
+  /**
+   * Names are reused and caches lag, so only the UID proves that this is the pod. A gated pod
+   * cannot be bound, so a copy with a gate is old. It may lack the selector by which a rank's
+   * shared values are chosen.
+   */
   private Optional<PodInfo> cachedPod(String namespace, String name, String uid) {
-    return pods.get(namespace, name).filter(pod -> pod.uid().equals(uid));
+    return pods.get(namespace, name)
+        .filter(pod -> pod.uid().equals(uid))
+        .filter(
+            pod ->
+                pod.model()
+                    .filter(
+                        model ->
+                            !model.constraints().has(NodeConstraints.Trait.GATED)
+                                || policy(pod.policy())
+                                    .filter(Policy::hasSharedVariables)
+                                    .isEmpty())
+                    .isPresent());
   }
 
   private Optional<PodInfo> livePod(String namespace, String name, String uid) {
@@ -207,7 +234,11 @@ public final class ClusterCache implements ClusterView, PodFinder {
     Stream.concat(Stream.ofNullable(before), Stream.ofNullable(after))
         .filter(pod -> !pod.group().isEmpty())
         .findFirst()
-        .ifPresent(rank -> ranks(rank.namespace()).replace(before, after));
+        .ifPresent(
+            rank ->
+                ranksByNamespace
+                    .computeIfAbsent(rank.namespace(), _ -> new RankIndex())
+                    .replace(before, after));
   }
 
   private void forgetNamespace(

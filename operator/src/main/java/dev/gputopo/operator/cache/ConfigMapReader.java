@@ -4,7 +4,6 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.WorkBudget;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -12,7 +11,6 @@ import java.util.function.Predicate;
 
 /** Reads some keys of a ConfigMap. One may have 150,000, so the others are never built. */
 final class ConfigMapReader {
-  private static final int MAX_KEYS = 1024;
 
   private ConfigMapReader() {}
 
@@ -40,11 +38,6 @@ final class ConfigMapReader {
       parser.nextToken();
       WorkBudget.spend(key.length());
       if (keys.test(key)) {
-        if (data.size() == MAX_KEYS) {
-          throw new BadInputException(
-              "one of its ConfigMaps has more NCCL and engine variables than the limit of "
-                  + MAX_KEYS);
-        }
         WorkBudget.spend(parser.getTextLength());
         data.put(key, parser.getText());
       }

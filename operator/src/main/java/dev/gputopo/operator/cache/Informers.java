@@ -22,7 +22,16 @@ public final class Informers implements AutoCloseable {
   /** The cache is not started yet. */
   public <T> ResourceCache<T> create(
       String name, ResourceQuery query, ResourceCache.Reducer<T> reducer) {
-    var cache = new ResourceCache<>(client, name, query, reducer);
+    return create(name, query, reducer, Optional.empty());
+  }
+
+  /** With a quota, for objects that any tenant may create. */
+  public <T> ResourceCache<T> create(
+      String name,
+      ResourceQuery query,
+      ResourceCache.Reducer<T> reducer,
+      Optional<NamespaceQuota<T>> quota) {
+    var cache = new ResourceCache<>(client, name, query, reducer, quota);
     caches.add(cache);
     return cache;
   }

@@ -1,8 +1,11 @@
 package dev.gputopo.operator.cache;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gputopo.core.Keys;
+import dev.gputopo.core.WorkBudget;
 import dev.gputopo.operator.api.v1alpha1.GpuTopologyPolicy;
 import dev.gputopo.operator.model.ClusterView;
 import dev.gputopo.operator.model.Names;
@@ -15,10 +18,17 @@ import dev.gputopo.operator.model.ReferenceKind;
 import dev.gputopo.operator.mutation.pod.PodParser;
 import dev.gputopo.operator.policy.Policy;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.net.HttpURLConnection;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -95,7 +105,42 @@ public record LiveClusterView(KubernetesClient client, Optional<List<Policy>> tr
   /** The names go into the URL, so an invalid name finds nothing. */
   private Optional<String> getText(String path, String... names) {
     return Stream.of(names).allMatch(Names::isValid)
-        ? Optional.ofNullable(client.raw(path.formatted((Object[]) names)))
+        ? fetch(path.formatted((Object[]) names))
         : Optional.empty();
+  }
+
+  /**
+   * The client's own time-out covers neither a new connection nor the body, so the whole call is
+   * timed here.
+   */
+  private Optional<String> fetch(String path) {
+    int millis = client.getConfiguration().getRequestTimeout();
+    Duration limit =
+        WorkBudget.timeLeft(millis > 0 ? Duration.ofMillis(millis) : PagedList.NO_TIMEOUT);
+    var call =
+        new FutureTask<>(
+            () -> {
+              try (ResponseStream body = ResponseStream.get(client, path, limit)) {
+                return new String(body.readAllBytes(), UTF_8);
+              }
+            });
+    Thread.ofVirtual().start(call);
+    try {
+      return Optional.of(call.get(limit.toNanos(), TimeUnit.NANOSECONDS));
+    } catch (ExecutionException e) {
+      if (e.getCause() instanceof KubernetesClientException refusal) {
+        if (refusal.getCode() == HttpURLConnection.HTTP_NOT_FOUND) {
+          return Optional.empty();
+        }
+        throw refusal;
+      }
+      throw new KubernetesClientException("cannot read " + path, e.getCause());
+    } catch (TimeoutException e) {
+      call.cancel(true);
+      throw new KubernetesClientException("cannot read " + path, e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new KubernetesClientException("interrupted", e);
+    }
   }
 }

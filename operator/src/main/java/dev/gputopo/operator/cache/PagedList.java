@@ -27,7 +27,7 @@ import java.util.function.Function;
 public final class PagedList {
   static final long PAGE_SIZE = 500;
 
-  private static final Duration NO_TIMEOUT = Duration.ofDays(1);
+  static final Duration NO_TIMEOUT = Duration.ofDays(1);
 
   /** Where a page ended. {@code next} is empty on the last page. */
   record PageEnd(String resourceVersion, String next) {}

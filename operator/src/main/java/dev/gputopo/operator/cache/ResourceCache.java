@@ -7,8 +7,11 @@ import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import io.fabric8.kubernetes.client.informers.impl.DefaultSharedIndexInformer;
+import io.fabric8.kubernetes.client.informers.impl.cache.Reflector;
+import java.lang.reflect.Field;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -37,6 +40,7 @@ public final class ResourceCache<T> implements AutoCloseable {
 
   private final String name;
   private final Reducer<T> reducer;
+  private final Optional<NamespaceQuota<T>> quota;
   private final SlimListerWatcher<T> calls;
   private final SharedIndexInformer<SlimResource<T>> informer;
   private final List<Listener<T>> listeners = new CopyOnWriteArrayList<>();
@@ -45,12 +49,19 @@ public final class ResourceCache<T> implements AutoCloseable {
   private volatile boolean started;
   private volatile boolean closed;
 
-  ResourceCache(KubernetesClient client, String name, ResourceQuery query, Reducer<T> reducer) {
+  ResourceCache(
+      KubernetesClient client,
+      String name,
+      ResourceQuery query,
+      Reducer<T> reducer,
+      Optional<NamespaceQuota<T>> quota) {
     this.name = name;
     this.reducer = reducer;
-    calls = new SlimListerWatcher<>(client, name, query, this::reduce, this::stored);
+    this.quota = quota;
+    calls = new SlimListerWatcher<>(client, name, query, this::reduce, this::stored, quota);
     // Handlers run on the watch's thread, so that what they maintain never lags behind the store.
     informer = new DefaultSharedIndexInformer<>(slimType(), calls, 0, Runnable::run);
+    keepWatchOpen(informer);
     informer.addEventHandler(new Handler());
     informer.exceptionHandler(
         (_, failure) -> {
@@ -59,6 +70,11 @@ public final class ResourceCache<T> implements AutoCloseable {
           }
           return true;
         });
+  }
+
+  /** How often an object was not kept whole, by namespace. */
+  public Map<String, Long> refusals() {
+    return quota.map(NamespaceQuota::refusals).orElse(Map.of());
   }
 
   /** The resource's name in logs and metrics. */
@@ -153,10 +169,15 @@ public final class ResourceCache<T> implements AutoCloseable {
     T before = stored.map(SlimResource::value).orElse(null);
     try {
       T after = reducer.reduce(object.value(), before);
+      // The stored instance stays, and the quota knows its parts by identity.
+      after = after != null && after.equals(before) ? before : after;
+      if (after != null && quota.isPresent()) {
+        after = quota.get().take(object.namespace(), after);
+      }
       if (after == null) {
         return Optional.empty();
       }
-      if (before != null && before.equals(after)) {
+      if (after.equals(before)) {
         return stored;
       }
       // The informer tells its handlers only of a new version, and a restored etcd reuses versions.
@@ -171,6 +192,21 @@ public final class ResourceCache<T> implements AutoCloseable {
     } catch (RuntimeException | StackOverflowError e) {
       LOG.warn("ignoring {} among the {}: {}", object.key(), name, Excerpt.line(e.toString()));
       return Optional.empty();
+    }
+  }
+
+  /**
+   * An informer ends its watch request every five to ten minutes. {@link WatchWatchdog} cannot tell
+   * that from a lost API server, and would list everything again. It ends requests itself, so the
+   * informer's timer is put off for good. The informer offers no way to its reflector.
+   */
+  private static void keepWatchOpen(SharedIndexInformer<?> informer) {
+    try {
+      Field field = DefaultSharedIndexInformer.class.getDeclaredField("reflector");
+      field.setAccessible(true);
+      ((Reflector<?, ?>) field.get(informer)).setMinTimeout(Duration.ofDays(36_500).toSeconds());
+    } catch (ReflectiveOperationException e) {
+      throw new IllegalStateException("this release of fabric8 has no such reflector", e);
     }
   }
 

@@ -7,16 +7,25 @@ import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.ObjectReader;
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.databind.node.TextNode;
+import dev.gputopo.core.Keys;
+import dev.gputopo.operator.mutation.pod.PodJson;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
-/** Reads one Kubernetes object as a tree, without its bulky fields that nothing here uses. */
+/**
+ * Reads one Kubernetes object as a tree, within the limits of an admission review. It leaves out
+ * the bulky fields that nothing here uses.
+ */
 final class ResourceJson {
   /**
-   * Anyone's object may hold very deep or long {@code managedFields}. They must not fail the whole
-   * list, and their names must not stay in Jackson's symbol table.
+   * Anyone's object may be very deep or have very long names. It must not fail the whole list, and
+   * its names must not stay in Jackson's symbol table.
    */
   static final ObjectMapper MAPPER =
       new ObjectMapper(
@@ -35,7 +44,13 @@ final class ResourceJson {
   private static final Map<String, String> SKIPPED =
       Map.of("metadata", "managedFields", "status", "images");
 
-  private ResourceJson() {}
+  private final JsonParser parser;
+  private long tokensLeft = PodJson.MAX_TOKENS;
+  private boolean cutShort;
+
+  private ResourceJson(JsonParser parser) {
+    this.parser = parser;
+  }
 
   static ObjectNode read(String object) {
     try (JsonParser parser = MAPPER.createParser(object)) {
@@ -46,31 +61,59 @@ final class ResourceJson {
     }
   }
 
-  /** The parser starts on the opening brace, and is left on the closing one. */
+  /**
+   * The parser starts on the opening brace, and is left on the closing one. An object past a limit
+   * keeps its name and its node, and is marked.
+   */
   static ObjectNode read(JsonParser parser) throws IOException {
+    var reader = new ResourceJson(parser);
     ObjectNode object = MAPPER.createObjectNode();
     for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
-      String skipped = SKIPPED.get(name);
-      boolean isObject = parser.nextToken() == JsonToken.START_OBJECT;
-      object.set(name, isObject && skipped != null ? readWithout(parser, skipped) : tree(parser));
+      parser.nextToken();
+      object.set(name, reader.value(1, SKIPPED.get(name)));
+      // Only an administrator writes our own resources, and half a selector would match too much.
+      if (name.equals("apiVersion") && object.path(name).asText().startsWith(Keys.PREFIX)) {
+        reader.tokensLeft = Long.MAX_VALUE;
+      }
     }
-    return object;
+    return reader.cutShort ? object.put(PodJson.CUT_SHORT, true) : object;
   }
 
   static JsonNode tree(JsonParser parser) throws IOException {
     return TREE.readValue(parser);
   }
 
-  private static ObjectNode readWithout(JsonParser parser, String skipped) throws IOException {
-    ObjectNode object = MAPPER.createObjectNode();
-    for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
-      parser.nextToken();
-      if (name.equals(skipped)) {
-        parser.skipChildren();
-      } else {
-        object.set(name, tree(parser));
-      }
+  /**
+   * Returns null for what is left out. The few scalars at the top, such as a name, are always kept.
+   */
+  private @Nullable JsonNode value(int depth, @Nullable String skipped) throws IOException {
+    JsonToken token = parser.currentToken();
+    tokensLeft -= token.isStructStart() ? 2 : 1;
+    if ((tokensLeft < 0 && depth > (token.isStructStart() ? 1 : 2)) || depth > PodJson.MAX_DEPTH) {
+      cutShort = true;
+      parser.skipChildren();
+      return null;
     }
-    return object;
+    if (token == JsonToken.START_ARRAY) {
+      ArrayNode items = MAPPER.createArrayNode();
+      while (parser.nextToken() != JsonToken.END_ARRAY) {
+        Optional.ofNullable(value(Math.max(depth + 1, 3), null)).ifPresent(items::add);
+      }
+      return items;
+    }
+    if (token == JsonToken.START_OBJECT) {
+      ObjectNode fields = MAPPER.createObjectNode();
+      for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
+        parser.nextToken();
+        tokensLeft--;
+        if (name.equals(skipped)) {
+          parser.skipChildren();
+        } else if (value(depth + 1, null) instanceof JsonNode kept) {
+          fields.set(name, kept);
+        }
+      }
+      return fields;
+    }
+    return token == JsonToken.VALUE_STRING ? TextNode.valueOf(parser.getText()) : tree(parser);
   }
 }

@@ -46,13 +46,16 @@ final class SlimListerWatcher<T>
   private final ResourceQuery query;
   private final Function<SlimResource<ObjectNode>, Optional<SlimResource<T>>> reduce;
   private final Function<String, Optional<SlimResource<T>>> stored;
+  private final Optional<NamespaceQuota<T>> quota;
 
   SlimListerWatcher(
       KubernetesClient client,
       String name,
       ResourceQuery query,
       Function<SlimResource<ObjectNode>, Optional<SlimResource<T>>> reduce,
-      Function<String, Optional<SlimResource<T>>> stored) {
+      Function<String, Optional<SlimResource<T>>> stored,
+      Optional<NamespaceQuota<T>> quota) {
+    this.quota = quota;
     this.client = client;
     this.name = name;
     this.query = query;
@@ -141,6 +144,9 @@ final class SlimListerWatcher<T>
   private DefaultKubernetesResourceList<SlimResource<T>> page(String from) {
     var items = new ArrayList<SlimResource<T>>();
     freshness.attempted();
+    if (from.isEmpty()) {
+      quota.ifPresent(NamespaceQuota::reset);
+    }
     PagedList.PageEnd end =
         PagedList.page(
             client,
@@ -164,6 +170,11 @@ final class SlimListerWatcher<T>
     if (action == Watcher.Action.BOOKMARK) {
       return;
     }
+    quota.ifPresent(
+        limit ->
+            stored
+                .apply(object.key())
+                .ifPresent(last -> limit.giveBack(last.namespace(), last.value())));
     Optional<SlimResource<T>> kept =
         action == Watcher.Action.DELETED ? Optional.empty() : reduce.apply(object);
     if (kept.isPresent()) {

@@ -37,16 +37,21 @@ record NodeCleanup(ObjectNode patch, ObjectNode statusPatch, List<String> remove
       removed.add("annotation " + Keys.TOPOLOGY);
     }
     JsonNode taints = node.at("/spec/taints");
+    List<String> ourKeys =
+        Stream.concat(Stream.of(NodeLabel.DEGRADED.key()), startupTaint.stream()).toList();
     List<JsonNode> otherTaints =
         taints
             .valueStream()
-            .filter(taint -> !startupTaint.equals(Optional.of(taint.path("key").asText())))
+            .filter(taint -> !ourKeys.contains(taint.path("key").asText()))
             .toList();
     if (otherTaints.size() < taints.size()) {
       patch.withObject("/spec").putArray("taints").addAll(otherTaints);
       // The list is replaced whole, so it must still be the one that was read.
       patch.withObject("/metadata").set("resourceVersion", node.at("/metadata/resourceVersion"));
-      removed.add("taint " + startupTaint.orElseThrow());
+      taints.findValuesAsText("key").stream()
+          .filter(ourKeys::contains)
+          .distinct()
+          .forEach(key -> removed.add("taint " + key));
     }
     if (node.at("/status/conditions").findValuesAsText("type").contains("GpuLinksDegraded")) {
       statusPatch

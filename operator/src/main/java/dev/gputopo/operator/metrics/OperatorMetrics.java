@@ -11,6 +11,7 @@ import dev.gputopo.operator.model.Leadership;
 import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.webhook.AdmissionListener;
 import io.prometheus.metrics.core.metrics.Counter;
+import io.prometheus.metrics.core.metrics.CounterWithCallback;
 import io.prometheus.metrics.core.metrics.GaugeWithCallback;
 import io.prometheus.metrics.core.metrics.Histogram;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
@@ -64,6 +65,19 @@ public final class OperatorMetrics implements AdmissionListener {
                 .started()
                 .forEach(cache -> value.call(cache.age().toMillis() / 1e3, cache.name())),
         "resource");
+    CounterWithCallback.builder()
+        .name(PREFIX + "pods_not_cached_total")
+        .help(
+            "How often a pod was too large for the cache, or its namespace had used up its share."
+                + " Such a pod is read at its binding.")
+        .labelNames("pod_namespace")
+        .callback(
+            value ->
+                cluster
+                    .pods
+                    .refusals()
+                    .forEach((namespace, count) -> value.call((double) count, namespace)))
+        .register(registry);
     gauge(
         "nodes_without_topology",
         "Ready nodes that offer GPUs and have no published topology.",

@@ -8,10 +8,13 @@ import java.util.Optional;
  * What gputopo has put on a pod.
  *
  * @param group empty unless the pod is a rank
- * @param groupFlag the group's decision on the all-reduce flag, once it is made
+ * @param groupFlag whether the pod has the all-reduce flag, where the ranks of its group must agree
+ *     on that
  * @param clique the clique that the rank's node was in when it was bound, or empty
  * @param values for each container with slots, the value of each as the kubelet would read it
  * @param shmMounted whether the pod has gputopo's {@code /dev/shm}
+ * @param gated whether the pod was created under a scheduling gate
+ * @param ownTopology whether the pod or its gang had a topology constraint then
  */
 public record AppliedTuning(
     Step step,
@@ -21,10 +24,13 @@ public record AppliedTuning(
     Optional<Boolean> groupFlag,
     String clique,
     Map<String, Map<Slot, String>> values,
-    boolean shmMounted) {
+    boolean shmMounted,
+    boolean gated,
+    boolean ownTopology) {
 
   public static final AppliedTuning NONE =
-      new AppliedTuning(Step.NONE, false, "", "", Optional.empty(), "", Map.of(), false);
+      new AppliedTuning(
+          Step.NONE, false, "", "", Optional.empty(), "", Map.of(), false, false, false);
 
   /** The last step of admission that the pod went through. */
   public enum Step {

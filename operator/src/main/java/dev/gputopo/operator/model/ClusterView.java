@@ -11,6 +11,10 @@ import java.util.function.Predicate;
 public interface ClusterView {
   Collection<Policy> policies();
 
+  default Optional<Policy> policy(String name) {
+    return policies().stream().filter(policy -> policy.name().equals(name)).findAny();
+  }
+
   Map<String, String> namespaceLabels(String namespace);
 
   /** A node that does not exist has no topology. */

@@ -39,6 +39,8 @@ public record ContainerModel(
    * What was found in the objects that the container refers to. They are read once, at creation.
    *
    * @param claimsImexChannel also true where a claim could not be read, as it may be for a channel
+   * @param draBacksResource whether a DeviceClass stands behind {@code nvidia.com/gpu} on nodes
+   *     with no device plugin
    * @param configMaps the variables that come from ConfigMaps
    * @param launcher the variables that a mounted script sets
    * @param launcherEngine the engine that such a script starts
@@ -47,13 +49,20 @@ public record ContainerModel(
   public record References(
       List<DeviceRequest> claims,
       boolean claimsImexChannel,
+      boolean draBacksResource,
       UserVariables configMaps,
       UserVariables launcher,
       Optional<EngineSpec> launcherEngine,
       boolean launcherHandlesFlag) {
     public static final References NONE =
         new References(
-            List.of(), false, UserVariables.NONE, UserVariables.NONE, Optional.empty(), false);
+            List.of(),
+            false,
+            false,
+            UserVariables.NONE,
+            UserVariables.NONE,
+            Optional.empty(),
+            false);
   }
 
   public ContainerModel with(References resolved) {

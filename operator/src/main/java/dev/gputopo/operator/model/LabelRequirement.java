@@ -37,6 +37,19 @@ public record LabelRequirement(String key, String operator, Set<String> values) 
         .toList();
   }
 
+  /** For the operators of a label selector. */
+  LabelRequirement negated() {
+    return new LabelRequirement(
+        key,
+        switch (operator) {
+          case "In" -> "NotIn";
+          case "NotIn" -> "In";
+          case "Exists" -> "DoesNotExist";
+          default -> "Exists";
+        },
+        values);
+  }
+
   public static boolean allMatch(List<LabelRequirement> requirements, Map<String, String> labels) {
     for (LabelRequirement requirement : requirements) {
       if (!requirement.matches(labels.get(requirement.key()))) {

@@ -1,9 +1,14 @@
 package dev.gputopo.operator.model;
 
+import dev.gputopo.core.Keys;
+import dev.gputopo.core.label.NodeLabel;
 import dev.gputopo.operator.api.v1alpha1.Selector;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -11,17 +16,25 @@ import java.util.stream.Stream;
  *
  * @param required the node selector, which must hold besides one of the terms
  * @param terms of the required node affinity; none where the pod has none
- * @param gated whether it waits under a scheduling gate, where a queue may still add to all this
- * @param requiresOtherPods whether it has required affinity to pods that are not like itself
  */
 public record NodeConstraints(
     List<LabelRequirement> required,
     List<Term> terms,
     List<Toleration> tolerations,
-    boolean gated,
-    boolean requiresOtherPods) {
-
+    Set<Trait> traits) {
   private static final String HOSTNAME = "kubernetes.io/hostname";
+
+  /** What else the pod shows of how it is placed. */
+  public enum Trait {
+    /** It waits under a scheduling gate, where a queue may still add to its constraints. */
+    GATED,
+    /** Kueue picks its nodes, from a template that does not have what a webhook adds. */
+    QUEUED,
+    /** It has required affinity to pods that are not like itself. */
+    REQUIRES_OTHER_PODS,
+    /** It or its gang says how it is spread over racks or cliques. */
+    OWN_TOPOLOGY
+  }
 
   /** One of the alternatives of a node affinity. */
   public record Term(List<LabelRequirement> labels, List<LabelRequirement> fields) {}
@@ -35,6 +48,10 @@ public record NodeConstraints(
     }
   }
 
+  public boolean has(Trait trait) {
+    return traits.contains(trait);
+  }
+
   public boolean allow(NodeInfo node) {
     return LabelRequirement.allMatch(required, node.labels())
         && (terms.isEmpty()
@@ -44,16 +61,74 @@ public record NodeConstraints(
                         LabelRequirement.allMatch(term.labels(), node.labels())
                             && LabelRequirement.allMatch(
                                 term.fields(), Map.of("metadata.name", node.name()))))
-        && (gated
+        && (has(Trait.GATED)
             || node.taints().isEmpty()
             || node.taints().stream()
                 .allMatch(taint -> tolerations.stream().anyMatch(one -> one.tolerates(taint))));
   }
 
+  /** For a machine from a file, which has gputopo's labels and no others. */
+  public boolean allowByOurLabels(NodeInfo machine) {
+    return keeping(requirement -> requirement.key().startsWith(Keys.PREFIX)).allow(machine);
+  }
+
   /** Whether no node could match both the pod's constraints and this selector. */
   public boolean ruleOut(Selector selector) {
-    List<LabelRequirement> both =
-        Stream.concat(required.stream(), LabelRequirement.of(selector).stream()).toList();
+    return ruleOut(LabelRequirement.of(selector));
+  }
+
+  /** Whether every node that the pod's constraints allow matches this selector. */
+  public boolean imply(Selector selector) {
+    return LabelRequirement.of(selector).stream()
+        .allMatch(requirement -> ruleOut(List.of(requirement.negated())));
+  }
+
+  public NodeConstraints and(List<LabelRequirement> more) {
+    return more.isEmpty()
+        ? this
+        : new NodeConstraints(
+            Stream.concat(required.stream(), more.stream()).toList(), terms, tolerations, traits);
+  }
+
+  public NodeConstraints with(Trait trait) {
+    return new NodeConstraints(
+        required,
+        terms,
+        tolerations,
+        Stream.concat(traits.stream(), Stream.of(trait)).collect(Collectors.toUnmodifiableSet()));
+  }
+
+  /**
+   * Returns the constraints of the pod's whole job. A rank that is pinned to a host still has peers
+   * on others, and a node that is degraded now may have been sound when an earlier rank was placed.
+   */
+  public NodeConstraints onAnyHost() {
+    return keeping(
+        requirement ->
+            !requirement.key().equals(HOSTNAME)
+                && !requirement.key().equals(NodeLabel.DEGRADED.key()));
+  }
+
+  /**
+   * Returns the least that a gated pod can have had at its creation. What its queue added cannot be
+   * told from the rest.
+   */
+  public NodeConstraints beforeQueue() {
+    return keeping(_ -> false).with(Trait.GATED);
+  }
+
+  private NodeConstraints keeping(Predicate<LabelRequirement> kept) {
+    return new NodeConstraints(
+        required.stream().filter(kept).toList(),
+        terms.stream()
+            .map(term -> new Term(term.labels().stream().filter(kept).toList(), List.of()))
+            .toList(),
+        tolerations,
+        traits);
+  }
+
+  private boolean ruleOut(List<LabelRequirement> others) {
+    List<LabelRequirement> both = Stream.concat(required.stream(), others.stream()).toList();
     return terms.isEmpty()
         ? !LabelRequirement.canAllMatch(both.stream())
         : terms.stream()
@@ -61,30 +136,5 @@ public record NodeConstraints(
                 term ->
                     LabelRequirement.canAllMatch(
                         Stream.concat(both.stream(), term.labels().stream())));
-  }
-
-  public NodeConstraints and(List<LabelRequirement> more) {
-    return more.isEmpty()
-        ? this
-        : new NodeConstraints(
-            Stream.concat(required.stream(), more.stream()).toList(),
-            terms,
-            tolerations,
-            gated,
-            requiresOtherPods);
-  }
-
-  /** Without what pins the pod to one host. A rank that is pinned still has peers on others. */
-  public NodeConstraints onAnyHost() {
-    return new NodeConstraints(
-        withoutHostname(required),
-        terms.stream().map(term -> new Term(withoutHostname(term.labels()), List.of())).toList(),
-        tolerations,
-        gated,
-        requiresOtherPods);
-  }
-
-  private static List<LabelRequirement> withoutHostname(List<LabelRequirement> requirements) {
-    return requirements.stream().filter(one -> !one.key().equals(HOSTNAME)).toList();
   }
 }

@@ -36,19 +36,20 @@ public final class NodeGroups {
   }
 
   private static final int MAX_ANSWERS = 128;
+  private static final int MAX_QUESTION_BYTES = 16 << 10;
 
   private final Map<NodeInfo.Kind, Members> kinds = new ConcurrentHashMap<>();
-  private final Optional<NodeInfo> only;
+  private final List<NodeInfo> fixed;
 
   /** Replaced after each change, so that an answer from before the change is never read. */
   private volatile Answers answers = new Answers();
 
   public NodeGroups() {
-    this(Optional.empty());
+    this(List.of());
   }
 
-  private NodeGroups(Optional<NodeInfo> only) {
-    this.only = only;
+  private NodeGroups(List<NodeInfo> fixed) {
+    this.fixed = fixed;
   }
 
   public static NodeGroups of(List<NodeInfo> nodes) {
@@ -57,25 +58,29 @@ public final class NodeGroups {
     return fleet;
   }
 
-  /** One node that every pod lands on, whatever its constraints. */
-  public static NodeGroups only(NodeInfo node) {
-    var fleet = new NodeGroups(Optional.of(node));
-    fleet.replace(null, node);
+  /**
+   * Nodes that a pod lands on whatever its constraints: the one that it names, or machines from
+   * files.
+   */
+  public static NodeGroups fixed(List<NodeInfo> nodes) {
+    var fleet = new NodeGroups(nodes);
+    nodes.forEach(node -> fleet.replace(null, node));
     return fleet;
+  }
+
+  /** Empty for a cluster's own nodes. */
+  public List<NodeInfo> fixed() {
+    return fixed;
   }
 
   /** The nodes as they are now, for several questions whose answers must agree. */
   public synchronized NodeGroups snapshot() {
-    var copy = new NodeGroups(only);
+    var copy = new NodeGroups(fixed);
     kinds.forEach(
         (kind, members) ->
             copy.kinds.put(
                 kind, new Members(members.example(), new ConcurrentHashMap<>(members.byName()))));
     return copy;
-  }
-
-  public Optional<NodeInfo> onlyNode() {
-    return only;
   }
 
   /** An object that is replaced whenever a node changes. */
@@ -106,16 +111,25 @@ public final class NodeGroups {
    * all ask the same, so the answer is kept until a node changes.
    */
   public List<NodeInfo> examplesWithin(NodeConstraints constraints, List<Selector> pools) {
-    Map<Question, List<NodeInfo>> known = answers.reach;
-    if (known.size() >= MAX_ANSWERS) {
-      known.clear();
+    if (!fixed.isEmpty()) {
+      return fixed.stream().filter(constraints::allowByOurLabels).toList();
     }
-    return known.computeIfAbsent(
-        new Question(constraints, pools),
-        _ ->
-            kinds.values().stream()
-                .flatMap(kind -> examples(kind, constraints, pools).stream())
-                .toList());
+    Map<Question, List<NodeInfo>> known = answers.reach;
+    var question = new Question(constraints, pools);
+    List<NodeInfo> examples = known.get(question);
+    if (examples == null) {
+      examples =
+          kinds.values().stream()
+              .flatMap(kind -> examples(kind, constraints, pools).stream())
+              .toList();
+      if (known.size() >= MAX_ANSWERS) {
+        known.clear();
+      }
+      if (RetainedSize.of(constraints) <= MAX_QUESTION_BYTES) {
+        known.put(question, examples);
+      }
+    }
+    return examples;
   }
 
   public boolean hasCliques() {

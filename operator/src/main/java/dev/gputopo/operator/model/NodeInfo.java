@@ -21,6 +21,8 @@ import java.util.Optional;
  * @param whyNoHcas why that is empty, where it is
  * @param taints those that keep pods off it and are meant to stay
  * @param ready the kubelet's word
+ * @param hasDevicePlugin whether the kubelet itself offers GPUs, which it does not where DRA stands
+ *     behind the resource
  */
 public record NodeInfo(
     String name,
@@ -32,14 +34,16 @@ public record NodeInfo(
     String hcas,
     String whyNoHcas,
     List<Taint> taints,
-    boolean ready) {
+    boolean ready,
+    boolean hasDevicePlugin) {
   public static final String GPU_RESOURCE = PolicySpec.NVIDIA_RESOURCE;
 
   static final String UNLABELLED_REASON = "the agent has published no topology for the node";
   static final NodeShape UNLABELLED = NodeShape.unusable(UNLABELLED_REASON);
 
   /** Nodes of one kind give any pod the same profile. A large cluster has a handful. */
-  public record Kind(long gpus, NodeShape shape, Optional<Mode> mode, boolean inClique) {}
+  public record Kind(
+      long gpus, NodeShape shape, Optional<Mode> mode, boolean inClique, boolean hasDevicePlugin) {}
 
   public static NodeInfo absent(String name) {
     return new NodeInfo(
@@ -52,6 +56,7 @@ public record NodeInfo(
         "",
         UNLABELLED_REASON,
         List.of(),
+        false,
         false);
   }
 
@@ -67,6 +72,7 @@ public record NodeInfo(
         HcaList.of(topology),
         HcaList.whyEmpty(topology).orElse(""),
         List.of(),
+        true,
         true);
   }
 
@@ -76,7 +82,12 @@ public record NodeInfo(
   }
 
   public Kind kind() {
-    return new Kind(gpus, shape.withoutRates(), mode, clique().isPresent());
+    return new Kind(
+        gpus,
+        shape.withoutRates(),
+        mode,
+        clique().isPresent(),
+        hasDevicePlugin || clique().isEmpty());
   }
 
   public boolean isDegraded() {
@@ -87,7 +98,8 @@ public record NodeInfo(
   public NodeInfo withDefaultLabels(Map<String, String> more) {
     var merged = new HashMap<>(more);
     merged.putAll(labels);
-    return new NodeInfo(name, merged, gpus, shape, mode, fabric, hcas, whyNoHcas, taints, ready);
+    return new NodeInfo(
+        name, merged, gpus, shape, mode, fabric, hcas, whyNoHcas, taints, ready, hasDevicePlugin);
   }
 
   public Mode override() {

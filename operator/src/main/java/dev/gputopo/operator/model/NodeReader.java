@@ -90,7 +90,8 @@ public final class NodeReader {
         reading.hcas(),
         reading.whyNoHcas(),
         Taint.lastingOn(node),
-        isReady(node));
+        isReady(node),
+        offered > 0);
   }
 
   /** Interned, as a GPU node has a hundred labels and its peers have the same. */

@@ -9,10 +9,17 @@ import java.util.Optional;
 import java.util.function.Predicate;
 
 /**
- * A cluster of one node that exists only in files. Every pod lands on it, whatever its selector.
+ * A cluster that exists only in files.
+ *
+ * @param only the machine that a pod is previewed on
+ * @param machines all that a pod could land on, whatever its selector
  */
-public record OfflineClusterView(Collection<Policy> policies, NodeInfo only)
-    implements ClusterView {
+public record OfflineClusterView(
+    Collection<Policy> policies, NodeInfo only, List<NodeInfo> machines) implements ClusterView {
+  public OfflineClusterView(Collection<Policy> policies, NodeInfo only) {
+    this(policies, only, List.of(only));
+  }
+
   @Override
   public Map<String, String> namespaceLabels(String namespace) {
     return Namespaces.labelsOfNew(namespace);
@@ -25,7 +32,7 @@ public record OfflineClusterView(Collection<Policy> policies, NodeInfo only)
 
   @Override
   public NodeGroups fleet() {
-    return NodeGroups.only(only);
+    return NodeGroups.fixed(machines);
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.gputopo.operator.model;
 
+import java.util.List;
 import java.util.Optional;
 
 /**
@@ -7,7 +8,8 @@ import java.util.Optional;
  *
  * @param node empty until it is bound
  * @param policy the policy that was picked at creation, or empty
- * @param model empty where the pod is past a limit of admission
+ * @param model empty where the pod is past a limit of admission, or too large for the operator's
+ *     cache
  */
 public record PodInfo(
     String namespace,
@@ -42,5 +44,24 @@ public record PodInfo(
   /** Empty unless it is a rank. */
   public String group() {
     return applied().group();
+  }
+
+  /** Returns the parts of the model, which the pods of one workload share. */
+  public List<?> sharedParts() {
+    return model
+        .<List<?>>map(
+            found ->
+                List.of(
+                    found.labels(),
+                    found.options(),
+                    found.controllerGroup(),
+                    found.constraints(),
+                    found.containers(),
+                    found.applied()))
+        .orElse(List.of());
+  }
+
+  public PodInfo withoutModel() {
+    return new PodInfo(namespace, name, uid, node, terminating, policy, stage, Optional.empty());
   }
 }

@@ -10,6 +10,8 @@ import java.util.Map;
  *
  * @param labels without gputopo's own
  * @param containers those that may ask for GPUs
+ * @param mayMountConfFile whether the name and the path of the volume for NCCL's configuration are
+ *     free
  * @param shmObstacle why the pod's containers cannot be given a shared {@code /dev/shm}, or empty
  */
 public record PodModel(
@@ -19,16 +21,45 @@ public record PodModel(
     ControllerGroup controllerGroup,
     NodeConstraints constraints,
     List<ContainerModel> containers,
+    boolean mayMountConfFile,
     String shmObstacle,
     AppliedTuning applied) {
+  public PodModel withConstraints(NodeConstraints changed) {
+    return new PodModel(
+        namespace,
+        labels,
+        options,
+        controllerGroup,
+        changed,
+        containers,
+        mayMountConfFile,
+        shmObstacle,
+        applied);
+  }
 
   public PodModel withContainers(List<ContainerModel> changed) {
     return new PodModel(
-        namespace, labels, options, controllerGroup, constraints, changed, shmObstacle, applied);
+        namespace,
+        labels,
+        options,
+        controllerGroup,
+        constraints,
+        changed,
+        mayMountConfFile,
+        shmObstacle,
+        applied);
   }
 
   public PodModel withApplied(AppliedTuning changed) {
     return new PodModel(
-        namespace, labels, options, controllerGroup, constraints, containers, shmObstacle, changed);
+        namespace,
+        labels,
+        options,
+        controllerGroup,
+        constraints,
+        containers,
+        mayMountConfFile,
+        shmObstacle,
+        changed);
   }
 }

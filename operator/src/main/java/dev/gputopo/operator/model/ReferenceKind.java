@@ -1,34 +1,44 @@
 package dev.gputopo.operator.model;
 
-import java.util.List;
 import java.util.stream.Stream;
 
-/** The kinds of object that admission reads when a pod refers to them. A Secret is not one. */
+/** The kinds of object that admission reads for a pod. A Secret is not one. */
 public enum ReferenceKind {
-  CONFIG_MAP("ConfigMap", "configmaps", List.of("/api/v1")),
-  CLAIM("ResourceClaim", "resourceclaims", draVersions()),
-  CLAIM_TEMPLATE("ResourceClaimTemplate", "resourceclaimtemplates", draVersions());
+  CONFIG_MAP("ConfigMap", "", "v1", "namespaces/%s/configmaps/%s"),
+  CLAIM(
+      "ResourceClaim", "resource.k8s.io", "v1 v1beta2 v1beta1", "namespaces/%s/resourceclaims/%s"),
+  CLAIM_TEMPLATE(
+      "ResourceClaimTemplate",
+      "resource.k8s.io",
+      "v1 v1beta2 v1beta1",
+      "namespaces/%s/resourceclaimtemplates/%s"),
+  /**
+   * The whole list, whatever the name. A class can stand behind a resource only where v1 is served.
+   */
+  DEVICE_CLASSES("DeviceClassList", "resource.k8s.io", "v1", "deviceclasses?limit=100"),
+  POD_GROUP(
+      "PodGroup",
+      "scheduling.k8s.io",
+      "v1 v1beta1 v1alpha3 v1alpha2",
+      "namespaces/%s/podgroups/%s"),
+  VOLCANO_POD_GROUP("PodGroup", "scheduling.volcano.sh", "v1beta1", "namespaces/%s/podgroups/%s");
 
   public final String kind;
-  private final String plural;
+  private final String group;
+  private final String versions;
+  private final String path;
 
-  @SuppressWarnings("ImmutableEnumChecker")
-  private final List<String> versions;
-
-  ReferenceKind(String kind, String plural, List<String> versions) {
+  ReferenceKind(String kind, String group, String versions, String path) {
     this.kind = kind;
-    this.plural = plural;
+    this.group = group;
     this.versions = versions;
+    this.path = path;
   }
 
-  /** Where it may be, newest version first, with places for the namespace and the name. */
+  /** Returns where it may be, newest version first, with places for the namespace and the name. */
   public Stream<String> paths() {
-    return versions.stream().map(version -> version + "/namespaces/%s/" + plural + "/%s");
-  }
-
-  private static List<String> draVersions() {
-    return Stream.of("v1", "v1beta2", "v1beta1")
-        .map(version -> "/apis/resource.k8s.io/" + version)
-        .toList();
+    return Stream.of(versions.split(" "))
+        .map(
+            version -> (group.isEmpty() ? "/api/" : "/apis/" + group + "/") + version + "/" + path);
   }
 }

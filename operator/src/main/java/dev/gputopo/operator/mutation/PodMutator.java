@@ -9,10 +9,8 @@ import dev.gputopo.operator.model.Namespaces;
 import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.model.PodInfo;
 import dev.gputopo.operator.model.PodModel;
-import dev.gputopo.operator.model.RankIndex;
 import dev.gputopo.operator.mutation.apply.Change;
 import dev.gputopo.operator.mutation.apply.PodPatcher;
-import dev.gputopo.operator.mutation.plan.Group;
 import dev.gputopo.operator.mutation.plan.Groups;
 import dev.gputopo.operator.mutation.plan.Plan;
 import dev.gputopo.operator.mutation.plan.PlanResult;
@@ -29,7 +27,10 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** The two steps of admission. The webhook and {@code explain} both go through here. */
+/**
+ * The two steps of admission. The webhook and {@code explain} both go through here. Each step
+ * depends only on its pod and on stored objects, and remembers nothing, so replicas cannot race.
+ */
 public final class PodMutator {
   /**
    * A pod after the first step.
@@ -44,13 +45,8 @@ public final class PodMutator {
     this.cluster = cluster;
   }
 
-  /** Step 1, for a pod that will not be stored, as in a dry run. */
-  public Mutation atCreation(ObjectNode json, String namespace) {
-    return atCreation(json, namespace, true);
-  }
-
   /** Step 1: picks the policy and makes the slots. Does not modify {@code json}. */
-  public Mutation atCreation(ObjectNode json, String namespace, boolean dryRun) {
+  public Mutation atCreation(ObjectNode json, String namespace) {
     var incoming = new PodJson(json);
     if (Namespaces.EXCLUDED.contains(namespace)) {
       return skipped(incoming, PolicyChoice.excluded(namespace));
@@ -72,14 +68,13 @@ public final class PodMutator {
     if (selecting.isEmpty()) {
       return skipped(pod, PolicyChoice.NO_POLICY);
     }
-    return WorkBudget.withoutDeadline(
-        () -> tune(pod, namespace, selecting, TuningMarks.earlierGroup(incoming), dryRun));
+    return WorkBudget.withoutDeadline(() -> tune(pod, namespace, selecting));
   }
 
   /**
    * Step 2: fills the slots. Empty where the policy that was picked at creation no longer applies.
    */
-  public Optional<Plan> atBinding(PodInfo pod, String nodeName, boolean dryRun) {
+  public Optional<Plan> atBinding(PodInfo pod, String nodeName) {
     PodModel model = pod.model().orElse(null);
     if (model == null
         || model.options().skip()
@@ -92,16 +87,12 @@ public final class PodMutator {
         .findAny()
         .map(
             policy ->
-                bind(pod, new PodPlanner(model, policy, cluster), cluster.node(nodeName), dryRun))
+                new PodPlanner(model, policy, cluster)
+                    .atBinding(Groups.of(pod, cluster), cluster.node(nodeName)))
         .filter(plan -> !plan.containers().isEmpty());
   }
 
-  private Mutation tune(
-      PodJson pod,
-      String namespace,
-      List<Policy> selecting,
-      Optional<String> earlierGroup,
-      boolean dryRun) {
+  private Mutation tune(PodJson pod, String namespace, List<Policy> selecting) {
     var references = new ReferenceResolver(pod, cluster, namespace);
     PodModel model = references.withClaims(PodParser.parse(pod, namespace));
     Optional<NodeInfo> named =
@@ -110,13 +101,12 @@ public final class PodMutator {
         PolicyChoice.choose(
             selecting,
             model,
-            policy ->
-                create(
-                    references.withConfigMaps(model, PolicyChoice.tunes(model, policy)),
-                    policy,
-                    named,
-                    earlierGroup,
-                    dryRun));
+            policy -> {
+              PodModel resolved =
+                  references.forPolicy(model, policy, PolicyChoice.tunes(model, policy));
+              return new PodPlanner(resolved, policy, cluster)
+                  .atCreation(Groups.joinedBy(resolved, policy, cluster), named);
+            });
     return switch (result) {
       case Skipped why ->
           skipped(
@@ -134,77 +124,10 @@ public final class PodMutator {
                           : Stream.empty())));
       case Plan plan -> {
         WorkBudget.checkDeadline();
-        PodPatcher.Result patched = PodPatcher.apply(plan, pod);
         yield new Mutation(
-            pod.json(),
-            plan.withWarnings(references.warnings()).withWarnings(patched.warnings()),
-            patched.changes());
+            pod.json(), plan.withWarnings(references.warnings()), PodPatcher.apply(plan, pod));
       }
     };
-  }
-
-  private Plan create(
-      PodModel pod,
-      Policy policy,
-      Optional<NodeInfo> named,
-      Optional<String> earlierGroup,
-      boolean dryRun) {
-    var planner = new PodPlanner(pod, policy, cluster);
-    if (Groups.identityOf(pod, policy).isEmpty()) {
-      return planner.atCreation(Optional.empty(), named);
-    }
-    RankIndex ranks = cluster.ranks(pod.namespace());
-    synchronized (ranks) {
-      earlierGroup.filter(_ -> !dryRun).ifPresent(ranks::forgetFirstPass);
-      Group group = Groups.joinedBy(pod, policy, ranks);
-      Plan plan = planner.atCreation(Optional.of(group), named);
-      if (!dryRun && decidesForGroup(plan, group)) {
-        ranks.admitted(asStored(plan, "", ""), earlierGroup.isEmpty());
-      }
-      return plan;
-    }
-  }
-
-  private Plan bind(PodInfo pod, PodPlanner planner, NodeInfo node, boolean dryRun) {
-    if (pod.group().isEmpty()) {
-      return planner.atBinding(Optional.empty(), node);
-    }
-    RankIndex ranks = cluster.ranks(pod.namespace());
-    synchronized (ranks) {
-      Group group = Groups.of(pod, cluster).orElseThrow();
-      Plan plan = planner.atBinding(Optional.of(group), node);
-      if (!dryRun && decidesForGroup(plan, group)) {
-        ranks.admitted(asStored(plan, pod.name(), pod.uid()), false);
-      }
-      return plan;
-    }
-  }
-
-  /** Whether this rank is the first to get so far, or the first to decide on the flag. */
-  private static boolean decidesForGroup(Plan plan, Group group) {
-    AppliedTuning own = plan.applied();
-    return !plan.audit()
-        && group.others().stream()
-            .map(PodInfo::applied)
-            .noneMatch(
-                other ->
-                    other.step().compareTo(own.step()) >= 0
-                        && (other.groupFlag().isPresent() || own.groupFlag().isEmpty()));
-  }
-
-  /** The pod as the cache will hold it once the plan is applied. */
-  public static PodInfo asStored(Plan plan, String name, String uid) {
-    AppliedTuning applied = plan.applied();
-    String node = plan.node().map(NodeInfo::name).orElse("");
-    return new PodInfo(
-        plan.pod().namespace(),
-        name,
-        uid,
-        node,
-        false,
-        applied.policy(),
-        PodInfo.Stage.of(applied, node),
-        Optional.of(plan.pod().withApplied(applied)));
   }
 
   private static Mutation skipped(PodJson pod, Skipped why) {

@@ -5,10 +5,13 @@ import static java.util.stream.Collectors.joining;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gputopo.core.engine.ContainerSpec;
 import dev.gputopo.core.tuning.Variables;
+import dev.gputopo.core.tuning.rule.ConfFileRule;
+import dev.gputopo.operator.model.AppliedTuning;
 import dev.gputopo.operator.model.ClusterView;
 import dev.gputopo.operator.model.ForwardingClusterView;
 import dev.gputopo.operator.model.NodeGroups;
 import dev.gputopo.operator.model.NodeInfo;
+import dev.gputopo.operator.model.PodInfo;
 import dev.gputopo.operator.model.SnapshotClusterView;
 import dev.gputopo.operator.mutation.apply.Change;
 import dev.gputopo.operator.mutation.apply.PodAnnotations;
@@ -21,6 +24,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
@@ -52,11 +56,9 @@ public final class PodPreview {
     Plan plan =
         atCreation.node().isPresent()
             ? atCreation
-            : mutator
-                .atBinding(PodMutator.asStored(atCreation, "", uid), nodeName, true)
-                .orElseThrow();
+            : mutator.atBinding(asStored(atCreation, uid), nodeName).orElseThrow();
     if (plan.group().isPresent()) {
-      cluster.ranks(namespace).replace(null, PodMutator.asStored(plan, "", uid));
+      cluster.ranks(namespace).replace(null, asStored(plan, uid));
     }
     var pod = new PodJson(created.pod());
     pod.annotate(PodAnnotations.of(plan));
@@ -70,7 +72,29 @@ public final class PodPreview {
                 container -> decision(plan, container, original.container(container.name()).spec()))
             .toList(),
         changes(plan, created.changes()),
-        atCreation.withWarnings(plan.warnings()).warnings());
+        // What is unreached on another node is no warning for this one.
+        Stream.concat(
+                atCreation.warnings().stream()
+                    .filter(warning -> !atCreation.unreached().contains(warning)),
+                plan.warnings().stream())
+            .distinct()
+            .toList());
+  }
+
+  /** Returns the pod as the operator's cache would hold it once the plan is applied. */
+  private static PodInfo asStored(Plan plan, String uid) {
+    AppliedTuning applied = plan.applied();
+    String node =
+        plan.node().map(found -> found.name().isEmpty() ? "machine" : found.name()).orElse("");
+    return new PodInfo(
+        plan.pod().namespace(),
+        "",
+        uid,
+        node,
+        false,
+        applied.policy(),
+        PodInfo.Stage.of(applied, node),
+        Optional.of(plan.pod().withApplied(applied)));
   }
 
   /** A machine from a file has no labels of a cluster's. It gets those that the pod selects. */
@@ -78,10 +102,15 @@ public final class PodPreview {
     Map<String, String> selector = PodJson.textMap(pod.json().at("/spec/nodeSelector"));
     if (selector.isEmpty()
         || cluster.policies().stream().allMatch(policy -> policy.pools().isEmpty())
-        || cluster.fleet().onlyNode().isEmpty()) {
+        || cluster.fleet().fixed().isEmpty()) {
       return cluster;
     }
     NodeInfo node = cluster.node(nodeName).withDefaultLabels(selector);
+    NodeGroups machines =
+        NodeGroups.fixed(
+            cluster.fleet().fixed().stream()
+                .map(machine -> machine.withDefaultLabels(selector))
+                .toList());
     return new ForwardingClusterView() {
       @Override
       public ClusterView cluster() {
@@ -95,7 +124,7 @@ public final class PodPreview {
 
       @Override
       public NodeGroups fleet() {
-        return NodeGroups.only(node);
+        return machines;
       }
     };
   }
@@ -147,7 +176,7 @@ public final class PodPreview {
               (slot, setting) ->
                   changes.add(
                       new Change(
-                          path + "env",
+                          path + (slot.isInFile() ? ConfFileRule.FILE : "env"),
                           null,
                           slot.variable() + "=" + setting.value(),
                           setting.reason())));

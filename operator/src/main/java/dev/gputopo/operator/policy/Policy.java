@@ -43,7 +43,7 @@ import org.jspecify.annotations.Nullable;
  * A valid policy with its defaults filled in, also for fields that an older CRD in the cluster
  * lacks.
  */
-public record Policy(String name, PolicySpec spec) {
+public record Policy(String name, PolicySpec spec, TuningOptions options) {
   public static final String TRUST_HINT =
       "set pcieP2P: Reported in the policy to use it, or turn the probes on to verify it";
 
@@ -54,6 +54,10 @@ public record Policy(String name, PolicySpec spec) {
           .thenComparing(Policy::name);
 
   private static final Pattern PART_OF_A_GPU = Pattern.compile("mig\\..*|.*/mig-.*|.*\\.shared");
+
+  public Policy(String name, PolicySpec spec) {
+    this(name, spec, optionsOf(spec));
+  }
 
   public static Policy of(GpuTopologyPolicy stored) {
     return new Policy(stored.getMetadata().getName(), stored.getSpec());
@@ -135,8 +139,14 @@ public record Policy(String name, PolicySpec spec) {
     return !node.isOfAnotherVendor(vendors());
   }
 
-  /** What the tuning rules read of this policy. */
-  public TuningOptions options() {
+  /** Whether it sets a variable that the ranks of a job must agree on. */
+  public boolean hasSharedVariables() {
+    return options.variables().stream()
+        .anyMatch(variable -> variable.slot().mustAgreeBetweenRanks());
+  }
+
+  /** Returns what the tuning rules read of a policy. */
+  private static TuningOptions optionsOf(PolicySpec spec) {
     PolicySpec.Allocator allocator = spec.allocator();
     return new TuningOptions(
         new AllocatorChoice(
@@ -145,7 +155,7 @@ public record Policy(String name, PolicySpec spec) {
             requireNonNullElse(allocator.maxSplitSizeMb(), AllocatorConf.MAX_SPLIT_SIZE_MB)),
         requireNonNullElse(spec.mnnvl(), Mnnvl.AUTO),
         spec.ibHca() == PolicySpec.IbHca.ACTIVE_PORTS,
-        variables());
+        variablesOf(spec));
   }
 
   public UserVariables leaveAlone() {
@@ -182,10 +192,11 @@ public record Policy(String name, PolicySpec spec) {
         .map(NodePool::name);
   }
 
-  private List<PolicyVariable> variables() {
-    SortedMap<String, ProfileValues> env = env();
+  private static List<PolicyVariable> variablesOf(PolicySpec spec) {
+    Map<String, ProfileValues> env = requireNonNullElse(spec.env(), Map.of());
+    List<NodePool> pools = requireNonNullElse(spec.nodePools(), List.of());
     var names = new TreeSet<>(env.keySet());
-    pools().forEach(pool -> names.addAll(pool.variables().keySet()));
+    pools.forEach(pool -> names.addAll(pool.variables().keySet()));
     var variables = new ArrayList<PolicyVariable>();
     for (String name : names) {
       var byProfile = new EnumMap<Profile, String>(Profile.class);
@@ -195,11 +206,10 @@ public record Policy(String name, PolicySpec spec) {
             .forEach(profile -> byProfile.put(profile, values.under(profile)));
       }
       var byPool = new HashMap<String, String>();
-      pools()
-          .forEach(
-              pool ->
-                  Optional.ofNullable(pool.variables().get(name))
-                      .ifPresent(value -> byPool.put(pool.name(), value)));
+      pools.forEach(
+          pool ->
+              Optional.ofNullable(pool.variables().get(name))
+                  .ifPresent(value -> byPool.put(pool.name(), value)));
       variables.add(new PolicyVariable(Slot.of(name), byProfile, byPool));
     }
     return variables;

@@ -22,7 +22,13 @@ public final class EventRecorder implements AutoCloseable {
    *     therefore raise one Event between them
    */
   record Request(
-      ObjectReference object, String key, boolean warning, String reason, String message) {}
+      ObjectReference object, String key, boolean warning, String reason, String message) {
+    Request {
+      message = message.substring(0, Math.min(message.length(), MAX_MESSAGE_LENGTH));
+    }
+  }
+
+  private static final int MAX_MESSAGE_LENGTH = 1024;
 
   private static final Logger LOG = LoggerFactory.getLogger(EventRecorder.class);
   private static final int TOO_MANY_REQUESTS = 429;

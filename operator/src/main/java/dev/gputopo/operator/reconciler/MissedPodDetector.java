@@ -5,6 +5,7 @@ import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.Keys;
 import dev.gputopo.operator.api.v1alpha1.Selector;
 import dev.gputopo.operator.cache.ClusterCache;
+import dev.gputopo.operator.cache.NamespaceQuota;
 import dev.gputopo.operator.cache.ResourceCache;
 import dev.gputopo.operator.cache.ResourceQuery;
 import dev.gputopo.operator.model.PolicyOverrideClusterView;
@@ -39,7 +40,12 @@ public final class MissedPodDetector implements AutoCloseable {
     this.client = client;
     this.cluster = cluster;
     this.webhooksName = webhooksName;
-    verdicts = cluster.newCache("unlabelled-pods", UNLABELLED, this::judge);
+    verdicts =
+        cluster.newPodCache(
+            "unlabelled-pods",
+            UNLABELLED,
+            this::judge,
+            new NamespaceQuota<>(_ -> List.of(), verdict -> verdict));
   }
 
   /** Needs the other caches filled. */
@@ -66,7 +72,7 @@ public final class MissedPodDetector implements AutoCloseable {
 
   private @Nullable Verdict judge(ObjectNode json, @Nullable Verdict before) {
     var pod = new PodJson(json);
-    if (!pod.mayAskForGpus() || pod.annotations().containsKey(Keys.PROFILE)) {
+    if (!pod.mayAskForGpus() || pod.isCutShort() || pod.annotations().containsKey(Keys.PROFILE)) {
       return null;
     }
     String uid = json.at("/metadata/uid").asText();

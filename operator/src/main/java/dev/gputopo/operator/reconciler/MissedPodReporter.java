@@ -1,7 +1,9 @@
 package dev.gputopo.operator.reconciler;
 
 import dev.gputopo.operator.cache.ClusterCache;
+import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.model.PodInfo;
+import dev.gputopo.operator.mutation.drift.PodDrift;
 import java.util.stream.Stream;
 
 /** Describes the Event for a pod that got a node without getting that node's settings. */
@@ -11,7 +13,10 @@ public final class MissedPodReporter {
   private MissedPodReporter() {}
 
   static Stream<PodEvent> atBinding(PodInfo pod, ClusterCache cluster) {
-    if (pod.stage() != PodInfo.Stage.MISSED) {
+    if (pod.stage() != PodInfo.Stage.MISSED
+        || PodDrift.stageOf(
+                pod, cluster.nodes.get(pod.node()).orElseGet(() -> NodeInfo.absent("")), cluster)
+            != PodInfo.Stage.MISSED) {
       return Stream.empty();
     }
     return Stream.of(
@@ -32,7 +37,7 @@ public final class MissedPodReporter {
     return new PodEvent(
         "missed",
         REASON,
-        "The pod runs on NCCL's and the engine's defaults: %s. Recreate it to have it tuned."
+        "The pod did not get its node's settings: %s. Recreate it to have it tuned."
             .formatted(cause));
   }
 }

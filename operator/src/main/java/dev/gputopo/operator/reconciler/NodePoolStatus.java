@@ -53,13 +53,7 @@ record NodePoolStatus(Policy policy, NodeGroups fleet, Conditions conditions) {
             .filter(
                 variable ->
                     inUse.stream()
-                            .map(
-                                pool ->
-                                    variable
-                                        .byPool()
-                                        .getOrDefault(
-                                            pool,
-                                            variable.byProfile().getOrDefault(Profile.UNKNOWN, "")))
+                            .map(pool -> variable.valueIn(pool, Profile.UNKNOWN))
                             .distinct()
                             .count()
                         > 1)
@@ -72,7 +66,7 @@ record NodePoolStatus(Policy policy, NodeGroups fleet, Conditions conditions) {
             "NodePoolsAgree",
             false,
             "SharedVariablesDiffer",
-            "The ranks of a job must agree on %s, which differs between pools. A job that spans pools gets the value of its first rank's pool."
+            "The ranks of a job must agree on %s, which differs between pools. A job that can land in several pools gets no pool's value, so give it a node selector."
                 .formatted(String.join(", ", differing)));
   }
 }

@@ -26,7 +26,7 @@ final class PodCounter {
       List<Policy> policies,
       Object fleetVersion) {}
 
-  private record Verdict(Inputs inputs, boolean outdated) {}
+  private record Verdict(Inputs inputs, PodInfo.Stage stage, boolean outdated) {}
 
   private final ClusterCache cluster;
   private final MissedPodDetector missedPods;
@@ -47,13 +47,17 @@ final class PodCounter {
       if (!pod.policy().equals(policy)) {
         continue;
       }
-      stages.merge(pod.stage(), 1, Integer::sum);
-      if (pod.stage() == PodInfo.Stage.TUNED || pod.stage() == PodInfo.Stage.AUDITED) {
+      if (pod.stage() != PodInfo.Stage.UNCOUNTED) {
         Verdict verdict = judge(pod, earlier.get(pod.uid()));
+        stages.merge(verdict.stage(), 1, Integer::sum);
         verdicts.put(pod.uid(), verdict);
         // This depends on the group's other pods, so it is not kept.
         outdated +=
-            verdict.outdated() || !RankAgreement.disagreements(pod, cluster).isEmpty() ? 1 : 0;
+            verdict.outdated()
+                    || (verdict.stage() == PodInfo.Stage.TUNED
+                        && !RankAgreement.disagreements(pod, cluster).isEmpty())
+                ? 1
+                : 0;
       }
     }
     verdictsByPolicy.put(policy, verdicts);
@@ -74,8 +78,15 @@ final class PodCounter {
             cluster.namespaceLabels(pod.namespace()),
             cluster.policies(),
             cluster.fleet().version());
-    return earlier != null && earlier.inputs().equals(inputs)
-        ? earlier
-        : new Verdict(inputs, PodDrift.wouldGetOtherSettings(pod, node, cluster));
+    if (earlier != null && earlier.inputs().equals(inputs)) {
+      return earlier;
+    }
+    PodInfo.Stage stage = PodDrift.stageOf(pod, node, cluster);
+    return new Verdict(
+        inputs,
+        stage,
+        stage != PodInfo.Stage.MISSED
+            && pod.model().isPresent()
+            && PodDrift.wouldGetOtherSettings(pod, node, cluster));
   }
 }

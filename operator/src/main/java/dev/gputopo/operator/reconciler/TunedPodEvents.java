@@ -2,6 +2,7 @@ package dev.gputopo.operator.reconciler;
 
 import dev.gputopo.operator.api.v1alpha1.PolicySpec;
 import dev.gputopo.operator.cache.ClusterCache;
+import dev.gputopo.operator.model.NodeConstraints;
 import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.model.PodInfo;
 import dev.gputopo.operator.model.PodModel;
@@ -23,16 +24,13 @@ public final class TunedPodEvents {
   public static final String SPLIT_OVER_CLIQUES = "GpuGroupSplit";
   public static final String WAITS_FOR_CLIQUE = "GpuCliqueUnavailable";
   public static final String GROUP_TOO_LARGE = "GpuGroupTooLarge";
+  public static final String LEFT_TO_QUEUE = "GpuPlacementLeftToQueue";
 
   private TunedPodEvents() {}
 
   static Stream<PodEvent> of(PodInfo pod, ClusterCache cluster) {
     PodModel model = pod.model().orElse(null);
-    Policy policy =
-        cluster.policies().stream()
-            .filter(one -> one.name().equals(pod.policy()))
-            .findAny()
-            .orElse(null);
+    Policy policy = cluster.policy(pod.policy()).orElse(null);
     if (model == null || policy == null || pod.terminating() || model.applied().audited()) {
       return Stream.empty();
     }
@@ -46,11 +44,21 @@ public final class TunedPodEvents {
               "This rank differs from another of its group on %s, and the job may hang. Restart the whole job."
                   .formatted(String.join(", ", disagreements))));
     }
-    if (pod.stage() == PodInfo.Stage.TUNED) {
-      cluster.nodes.get(pod.node()).ifPresent(node -> onNode(model, node, cluster, events));
-    }
+    cluster
+        .nodes
+        .get(pod.node())
+        .filter(node -> PodDrift.stageOf(pod, node, cluster) == PodInfo.Stage.TUNED)
+        .ifPresent(node -> onNode(pod, node, cluster, events));
+    PlacementPlanner.leftToQueue(model, policy)
+        .ifPresent(why -> events.add(new PodEvent("queue", LEFT_TO_QUEUE, sentence(why))));
+    // A queue's pod has only a preference, so it never waits for our sake. It can still be split.
+    boolean mayWait =
+        !model.constraints().has(NodeConstraints.Trait.QUEUED)
+            && !model.constraints().has(NodeConstraints.Trait.GATED);
     if (policy.spec().placement().sameClique() == PolicySpec.Strength.REQUIRED
-        && !model.constraints().gated()) {
+        && !model.applied().ownTopology()
+        && !model.constraints().has(NodeConstraints.Trait.OWN_TOPOLOGY)
+        && (mayWait || !pod.node().isEmpty())) {
       Groups.of(pod, cluster)
           .ifPresent(
               group ->
@@ -65,7 +73,7 @@ public final class TunedPodEvents {
   }
 
   private static void onNode(
-      PodModel pod, NodeInfo node, ClusterCache cluster, List<PodEvent> events) {
+      PodInfo pod, NodeInfo node, ClusterCache cluster, List<PodEvent> events) {
     List<String> unreached = PodDrift.unreached(pod, node, cluster);
     if (!unreached.isEmpty()) {
       events.add(

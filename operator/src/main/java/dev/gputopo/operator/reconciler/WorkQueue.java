@@ -19,6 +19,9 @@ import org.slf4j.LoggerFactory;
 final class WorkQueue<T> implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(WorkQueue.class);
 
+  /** Past this, an item is dropped. Pods can change faster than Events can be written. */
+  private static final int MAX_WAITING = 10_000;
+
   private final BlockingQueue<T> queue = new LinkedBlockingQueue<>();
   private final Set<T> waiting = ConcurrentHashMap.newKeySet();
   private final Consumer<T> worker;
@@ -41,7 +44,7 @@ final class WorkQueue<T> implements AutoCloseable {
   }
 
   void add(T item) {
-    if (waiting.add(item)) {
+    if (waiting.size() < MAX_WAITING && waiting.add(item)) {
       queue.add(item);
     }
   }

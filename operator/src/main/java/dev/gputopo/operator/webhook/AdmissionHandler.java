@@ -11,13 +11,12 @@ import dev.gputopo.operator.model.ClusterView;
 import dev.gputopo.operator.model.PodFinder;
 import dev.gputopo.operator.model.PodInfo;
 import dev.gputopo.operator.mutation.PodMutator;
+import dev.gputopo.operator.mutation.UpdateRepair;
 import dev.gputopo.operator.mutation.apply.PatchBuilder;
 import dev.gputopo.operator.mutation.apply.PodAnnotations;
 import dev.gputopo.operator.mutation.plan.Plan;
 import dev.gputopo.operator.mutation.pod.PodJson;
-import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.time.Duration;
-import java.time.InstantSource;
 import java.util.Base64;
 import java.util.List;
 import java.util.Optional;
@@ -42,7 +41,6 @@ public final class AdmissionHandler {
   private final PodFinder pods;
   private final PodMutator mutator;
   private final AdmissionListener observer;
-  private final RecentPods recent = new RecentPods(InstantSource.system());
 
   public AdmissionHandler(ClusterView cluster, PodFinder pods) {
     this(cluster, pods, (_, _, _) -> {});
@@ -94,7 +92,11 @@ public final class AdmissionHandler {
     if (!request.path("dryRun").asBoolean()) {
       boolean binds = request.at("/kind/kind").asText().equals("Binding");
       observer.reviewed(
-          binds ? AdmissionListener.Step.BINDING : AdmissionListener.Step.CREATION,
+          binds
+              ? AdmissionListener.Step.BINDING
+              : request.path("operation").asText().equals("UPDATE")
+                  ? AdmissionListener.Step.UPDATE
+                  : AdmissionListener.Step.CREATION,
           result,
           Duration.ofNanos(System.nanoTime() - start));
     }
@@ -106,40 +108,40 @@ public final class AdmissionHandler {
     boolean dryRun = request.path("dryRun").asBoolean();
     return switch (request.path("operation").asText() + " " + request.at("/kind/kind").asText()) {
       case "CREATE Pod" -> {
-        PodMutator.Mutation mutation = mutator.atCreation(object, namespace, dryRun);
-        if (!dryRun) {
-          recent.add(namespace, new PodJson(object), mutation.result().plan());
-        }
+        PodMutator.Mutation mutation = mutator.atCreation(object, namespace);
         yield new Reply(mutation.pod(), mutation.result().warnings());
       }
       case "CREATE Binding" ->
           dryRun && object.at("/metadata/name").asText().equals(SELF_TEST_POD)
               ? new Reply(object, List.of(SELF_TEST_ANSWER))
-              : bind(object, namespace, dryRun);
+              : bind(object, namespace);
+      case "UPDATE Pod" ->
+          new Reply(
+              request.get("oldObject") instanceof ObjectNode stored
+                  ? UpdateRepair.of(stored, object)
+                  : object,
+              List.of());
       default -> new Reply(object, List.of());
     };
   }
 
   /** The API server copies a Binding's annotations to the pod, in the write that sets its node. */
-  private Reply bind(ObjectNode binding, String namespace, boolean dryRun) {
+  private Reply bind(ObjectNode binding, String namespace) {
     String node = binding.at("/target/name").asText();
     Optional<PodInfo> pod =
-        cluster.policies().isEmpty() ? Optional.empty() : podOf(binding, namespace, node);
-    Plan plan = pod.flatMap(found -> mutator.atBinding(found, node, dryRun)).orElse(null);
+        cluster.policies().isEmpty()
+            ? Optional.empty()
+            : pods.toBeBound(
+                namespace,
+                binding.at("/metadata/name").asText(),
+                binding.at("/metadata/uid").asText(),
+                node);
+    Plan plan = pod.flatMap(found -> mutator.atBinding(found, node)).orElse(null);
     if (plan == null) {
       return new Reply(binding, List.of());
     }
     ObjectNode annotated = binding.deepCopy();
     PodJson.annotate(annotated, PodAnnotations.of(plan));
     return new Reply(annotated, plan.warnings());
-  }
-
-  private Optional<PodInfo> podOf(ObjectNode binding, String namespace, String node) {
-    String name = binding.at("/metadata/name").asText();
-    try {
-      return pods.toBeBound(namespace, name, binding.at("/metadata/uid").asText(), node);
-    } catch (KubernetesClientException e) {
-      return Optional.of(recent.find(namespace, name).orElseThrow(() -> e));
-    }
   }
 }

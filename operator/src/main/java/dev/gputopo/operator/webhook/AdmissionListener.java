@@ -5,10 +5,11 @@ import java.time.Duration;
 
 /** Is told the outcome of each review, except for dry runs. */
 public interface AdmissionListener {
-  /** The two steps of admission. */
+  /** The two steps of admission, and the repair of an update. */
   enum Step implements LowerCaseNamed {
     CREATION,
-    BINDING
+    BINDING,
+    UPDATE
   }
 
   /** What became of the object. */

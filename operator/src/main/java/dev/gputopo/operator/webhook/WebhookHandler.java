@@ -6,6 +6,7 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.gputopo.operator.mutation.pod.PodJson;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -50,9 +51,9 @@ final class WebhookHandler extends Handler.Abstract {
               .disable(JsonFactory.Feature.CANONICALIZE_FIELD_NAMES)
               .streamReadConstraints(
                   StreamReadConstraints.builder()
-                      .maxNestingDepth(200)
+                      .maxNestingDepth(PodJson.MAX_DEPTH)
                       .maxNameLength(WebhookServer.MAX_BODY_BYTES)
-                      .maxTokenCount(WebhookServer.MAX_TOKENS)
+                      .maxTokenCount(PodJson.MAX_TOKENS)
                       .build())
               .build());
 

@@ -1,5 +1,6 @@
 package dev.gputopo.operator.webhook;
 
+import dev.gputopo.core.Keys;
 import dev.gputopo.operator.cache.ServerSideApply;
 import dev.gputopo.operator.certificate.ServingCertificate;
 import dev.gputopo.operator.model.Namespaces;
@@ -22,9 +23,22 @@ public final class WebhookRegistration implements AutoCloseable {
   /** Matches any extended resource or claim, because the policies decide which of them are GPUs. */
   private static final String ASKS_FOR_GPUS =
       """
-      has(object.metadata.annotations) && 'gputopo.dev/gpus' in object.metadata.annotations || \
+      has(object.metadata.annotations) && ['gputopo.dev/gpus', 'gputopo.dev/profile'].exists(key, key in object.metadata.annotations) || \
       has(object.spec.containers) && object.spec.containers.exists(c, has(c.resources) && \
       (has(c.resources.claims) || has(c.resources.limits) && c.resources.limits.exists(name, name.contains('/'))))\
+      """;
+
+  /**
+   * Matches only an update of a tuned pod that drops one of its values, or changes a list that
+   * admission may have edited.
+   */
+  private static final String UNDOES_TUNING =
+      """
+      has(oldObject.metadata.annotations) && 'gputopo.dev/profile' in oldObject.metadata.annotations && ( \
+      oldObject.metadata.annotations.exists(key, key.matches('^gputopo[.]dev/(profile|settled|.+[.].+)$') && \
+      !object.metadata.?annotations[?key].hasValue()) || \
+      object.spec.?affinity != oldObject.spec.?affinity || \
+      object.spec.containers.map(c, [c.?command, c.?args]) != oldObject.spec.containers.map(c, [c.?command, c.?args]))\
       """;
 
   private final KubernetesClient client;
@@ -45,14 +59,23 @@ public final class WebhookRegistration implements AutoCloseable {
             .withName(NAME)
             .endMetadata()
             .addToWebhooks(
-                webhook(FOR_PODS, 3, "pods")
+                webhook(FOR_PODS, 3, "CREATE", "pods")
                     // A later webhook may add the user's own variables, or another GPU container.
                     .withReinvocationPolicy("IfNeeded")
                     .addNewMatchCondition(ASKS_FOR_GPUS, "asks-for-gpus")
                     .build(),
                 // Bindings cannot be filtered by their pod. While the operator hangs, every
                 // binding in the cluster waits this long.
-                webhook("bindings.gputopo.dev", 1, "pods/binding", "bindings").build())
+                webhook("bindings.gputopo.dev", 1, "CREATE", "pods/binding", "bindings").build(),
+                webhook("updates.gputopo.dev", 3, "UPDATE", "pods")
+                    .withNewObjectSelector()
+                    .addNewMatchExpression()
+                    .withKey(Keys.POLICY)
+                    .withOperator("Exists")
+                    .endMatchExpression()
+                    .endObjectSelector()
+                    .addNewMatchCondition(UNDOES_TUNING, "undoes-tuning")
+                    .build())
             .build();
     client
         .resource(configuration)
@@ -77,7 +100,8 @@ public final class WebhookRegistration implements AutoCloseable {
     }
   }
 
-  private MutatingWebhookBuilder webhook(String name, int timeoutSeconds, String... resources) {
+  private MutatingWebhookBuilder webhook(
+      String name, int timeoutSeconds, String operation, String... resources) {
     return new MutatingWebhookBuilder()
         .withName(name)
         .withAdmissionReviewVersions("v1")
@@ -91,7 +115,7 @@ public final class WebhookRegistration implements AutoCloseable {
         .addNewRule()
         .withApiGroups("")
         .withApiVersions("v1")
-        .withOperations("CREATE")
+        .withOperations(operation)
         .withScope("Namespaced")
         .withResources(resources)
         .endRule()

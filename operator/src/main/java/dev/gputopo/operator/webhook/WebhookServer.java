@@ -31,9 +31,6 @@ public final class WebhookServer implements AutoCloseable {
   /** The API server accepts objects of up to 3 MiB. */
   public static final int MAX_BODY_BYTES = 8 << 20;
 
-  /** A large pod has 5,000, and each may cost a hundred bytes in every copy of the tree. */
-  public static final int MAX_TOKENS = 100_000;
-
   private static final Logger LOG = LoggerFactory.getLogger(WebhookServer.class);
   private static final int MAX_CONNECTIONS = 2048;
   private static final int MAX_POOLED_BYTES = 2 << 20;

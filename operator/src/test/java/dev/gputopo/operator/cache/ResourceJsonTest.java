@@ -2,6 +2,11 @@ package dev.gputopo.operator.cache;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gputopo.operator.model.PodInfo;
+import dev.gputopo.operator.mutation.pod.PodJson;
+import dev.gputopo.operator.mutation.pod.PodParser;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
 
 class ResourceJsonTest {
@@ -32,5 +37,20 @@ class ResourceJsonTest {
 
     assertThat(read("{'metadata':{'managedFields':" + deep + ",'name':'a'}}"))
         .isEqualTo("{'metadata':{'name':'a'}}");
+  }
+
+  @Test
+  void aPodPastTheReviewsLimitsKeepsItsNameAndNode() {
+    ObjectNode pod =
+        ResourceJson.read(
+            ("{'metadata':{'name':'a'},'spec':{'affinity':{'terms':["
+                    + "{},".repeat(740_000)
+                    + "{}]},'nodeName':'n'}}")
+                .replace('\'', '"'));
+
+    assertThat(pod.at("/spec/affinity/terms").size()).isLessThanOrEqualTo(PodJson.MAX_TOKENS / 2);
+    assertThat(PodParser.info(pod))
+        .extracting(PodInfo::name, PodInfo::node, PodInfo::model)
+        .containsExactly("a", "n", Optional.empty());
   }
 }

@@ -6,6 +6,7 @@ import dev.gputopo.core.tuning.Mode;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import org.junit.jupiter.api.Test;
 
@@ -21,6 +22,7 @@ class NodeGroupsTest {
         "",
         "",
         List.of(),
+        true,
         true);
   }
 
@@ -32,11 +34,7 @@ class NodeGroupsTest {
             !fleet
                 .examplesWithin(
                     new NodeConstraints(
-                        List.of(LabelRequirement.in("pool", "y")),
-                        List.of(),
-                        List.of(),
-                        false,
-                        false),
+                        List.of(LabelRequirement.in("pool", "y")), List.of(), List.of(), Set.of()),
                     List.of())
                 .isEmpty();
     assertThat(anyInY.getAsBoolean()).isFalse();

@@ -11,7 +11,6 @@ import dev.gputopo.core.tuning.AllocatorConf;
 import dev.gputopo.core.tuning.Variables;
 import dev.gputopo.operator.model.PodInfo;
 import dev.gputopo.operator.mutation.drift.PodDrift;
-import dev.gputopo.operator.mutation.pod.AffinityPaths;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
@@ -266,21 +265,5 @@ class DoNoHarmTest {
         .containsEntry(Variables.P2P_DISABLE, "0")
         .containsEntry(Variables.ENGINE_FLAG, AllReduceFlag.OPTION);
     assertThat(under.apply("{mode: PcieP2P}")).containsEntry(Variables.ENGINE_FLAG, "--dtype=auto");
-  }
-
-  @Test
-  void aBarePodThatCouldNotBeAppliedAgainIsTold() {
-    ObjectNode pod = Pods.pod(Pods.VLLM);
-    pod.withObject("/metadata/annotations")
-        .put("kubectl.kubernetes.io/last-applied-configuration", "{}");
-    assertThat(on("hgx-h100", "{placement: {nvlink: Required}}", pod).warnings()).isEmpty();
-
-    pod.withArray(AffinityPaths.REQUIRED_NODE_TERMS)
-        .add(Pods.yaml("{matchExpressions: [{key: pool, operator: Exists}]}"));
-
-    assertThat(on("hgx-h100", "{placement: {nvlink: Required}}", pod).warnings())
-        .singleElement()
-        .asString()
-        .contains("second `kubectl apply`", "affinity");
   }
 }

@@ -44,39 +44,66 @@ class GroupTest {
     return Pods.stored(pod).group();
   }
 
+  /** The job can land on a PCIe node, and on an NVLink node unless the taint keeps it off. */
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
       textBlock =
           """
-          {key: pool, value: pcie, effect: NoSchedule}                  | {}                                             | false
-          {key: pool, value: pcie, effect: NoSchedule}                  | {tolerations: [{key: pool, value: other}]}     | false
-          {key: pool, value: pcie, effect: NoExecute}                   | {tolerations: [{key: pool, operator: Exists}]} | true
-          {key: pool, effect: PreferNoSchedule}                         | {}                                             | true
-          {key: nvidia.com/gpu, value: present, effect: NoSchedule}     | {}                                             | true
-          {key: node.kubernetes.io/unschedulable, effect: NoSchedule}   | {}                                             | true
-          {key: node.cilium.io/agent-not-ready, effect: NoSchedule}     | {}                                             | true
-          {key: ToBeDeletedByClusterAutoscaler, effect: NoSchedule}     | {}                                             | true
-          {key: pool, effect: PreferNoSchedule}                         | {schedulingGates: [{name: queue}]}             | false
+          {key: pool, value: hgx, effect: NoSchedule}                   | {}                                             | true
+          {key: pool, value: hgx, effect: NoSchedule}                   | {tolerations: [{key: pool, value: other}]}     | true
+          {key: pool, value: hgx, effect: NoExecute}                    | {tolerations: [{key: pool, operator: Exists}]} | false
+          {key: pool, effect: PreferNoSchedule}                         | {}                                             | false
+          {key: nvidia.com/gpu, value: present, effect: NoSchedule}     | {}                                             | false
+          {key: node.kubernetes.io/unschedulable, effect: NoSchedule}   | {}                                             | false
+          {key: node.cilium.io/agent-not-ready, effect: NoSchedule}     | {}                                             | false
+          {key: ToBeDeletedByClusterAutoscaler, effect: NoSchedule}     | {}                                             | false
+          {key: gputopo.dev/degraded, effect: NoSchedule}               | {}                                             | false
+          {key: pool, value: hgx, effect: NoSchedule}                   | {schedulingGates: [{name: queue}]}             | false
           """)
-  void onlyNodesThatTheGroupCanLandOnCostItCustomAllReduce(
+  void ranksThatShowNoSizeGetTheFlagOnlyIfEveryNodeInReachNeedsIt(
       String taint, String spec, boolean flagged) {
     TestCluster cluster =
         TestCluster.under("{}")
-            .add("hgx", "hgx-h100")
-            .add("pcie", TestCluster.sample("l40s-quad"), "{taints: [" + taint + "]}");
+            .add("pcie", "l40s-quad")
+            .add("hgx", TestCluster.sample("hgx-h100"), "{taints: [" + taint + "]}");
 
-    assertThat(hasFlag(cluster.run(rank("{ray.io/cluster: job}", spec), "hgx"))).isEqualTo(flagged);
+    ObjectNode pod = cluster.run(rank("{ray.io/cluster: job}", spec), "pcie");
+
+    assertThat(hasFlag(pod)).isEqualTo(flagged);
+    assertThat(
+            cluster.drift(pod).unreached().stream().anyMatch(sentence -> sentence.contains(FLAG)))
+        .isEqualTo(!flagged);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "'--nnodes=2, -tp=2', true",
+    "'--nnodes=2, -tp=1', true",
+    "'--distributed-executor-backend=ray, -tp=4', true",
+    "'--nnodes=2, -tp=4', false"
+  })
+  void inAMixedFleetTheFlagFollowsTheTensorParallelGroup(String options, boolean onPcie) {
+    TestCluster cluster = TestCluster.under("{}").add("pcie", "l40s-quad").add("hgx", "hgx-h100");
+    ObjectNode rank = Pods.pod(Pods.VLLM.replace("m]", "m, " + options + "]"));
+    rank.withObject("/metadata/labels").put("ray.io/cluster", "job");
+
+    assertThat(hasFlag(cluster.run(rank, "hgx"))).isFalse();
+    assertThat(hasFlag(cluster.run(rank, "pcie"))).isEqualTo(onPcie);
   }
 
   @Test
-  void ranksWithNoNodeYetFollowTheFirstThatIsBound() {
-    TestCluster cluster = TestCluster.under("{}");
-    List<ObjectNode> ranks = List.of(cluster.create(rank()), cluster.create(rank()));
-    cluster.add("pcie", "l40s-quad").add("hgx", "hgx-h100");
+  void enginesThatFitInTheirOwnPodsShareNothingWithTheirGang() {
+    TestCluster cluster = TestCluster.under("{}").add("pcie", "l40s-quad").add("hgx", "hgx-h100");
+    ObjectNode engine = Pods.pod(Pods.VLLM.replace("m]", "m, -tp=2]"));
+    engine.withObject("/metadata/labels").put("grove.io/podgang", "gang");
 
-    assertThat(List.of(cluster.bind(ranks.get(0), "pcie"), cluster.bind(ranks.get(1), "hgx")))
-        .allMatch(GroupTest::hasFlag);
+    assertThat(TestCluster.env(cluster.run(engine, "hgx")))
+        .doesNotContainValue(FLAG)
+        .containsEntry("NCCL_P2P_DISABLE", "0");
+    assertThat(TestCluster.env(cluster.run(engine, "pcie")))
+        .containsValue(FLAG)
+        .containsEntry("NCCL_P2P_DISABLE", "1");
   }
 
   @ParameterizedTest
@@ -154,23 +181,12 @@ class GroupTest {
   }
 
   @Test
-  void ranksThatTheCacheHasNotSeenYetAgreeAcrossAChangeOfMode() {
-    TestCluster cluster = TestCluster.under("{}").add("hgx", "hgx-h100");
-    ObjectNode first = cluster.admit(rank());
-    cluster.setPolicy("{mode: ForceOff}");
-
-    assertThat(List.of(first, cluster.admit(rank()))).noneMatch(GroupTest::hasFlag);
-    assertThat(hasFlag(cluster.admit(rank("{ray.io/cluster: other}", "{}")))).isTrue();
-  }
-
-  @Test
   void aGateThatALaterWebhookAddsIsSeenOnTheSecondPass() {
-    TestCluster cluster = TestCluster.under("{}").add("hgx", "hgx-h100").add("pcie", "l40s-quad");
+    TestCluster cluster = TestCluster.under("{}").add("pcie", "l40s-quad");
     ObjectNode pod = cluster.admit(rank());
-    assertThat(hasFlag(pod)).isTrue();
+    assertThat(TestCluster.env(pod)).containsEntry(Variables.P2P_DISABLE, "1");
     pod.withArray("/spec/schedulingGates").addObject().put("name", "queue");
-
-    assertThat(hasFlag(cluster.run(pod, "hgx"))).isFalse();
+    assertThat(TestCluster.env(cluster.admit(pod))).doesNotContainEntry(Variables.P2P_DISABLE, "1");
   }
 
   @Test
@@ -194,6 +210,12 @@ class GroupTest {
         "{labels: {scheduling.x-k8s.io/pod-group: JOB}}",
         "{labels: {kueue.x-k8s.io/pod-group-name: JOB}}",
         "{labels: {applicationId: JOB}, annotations: {yunikorn.apache.org/task-group-name: RANK}}",
+        "{annotations: {yunikorn.apache.org/app-id: JOB, yunikorn.apache.org/task-group-name:"
+            + " RANK}}",
+        "{labels: {ray.io/cluster: a, vcluster.loft.sh/namespace: JOB}}",
+        "{labels: {ray.io/cluster: a, ray.io/worker-group-replica-name: JOB}}",
+        "{labels: {leaderworkerset.sigs.k8s.io/name: a, leaderworkerset.sigs.k8s.io/subgroup-index:"
+            + " JOB}}",
         "{labels: {statefulset.kubernetes.io/pod-name: JOB-0}}",
         "{labels: {jobset.sigs.k8s.io/jobset-name: a, jobset.sigs.k8s.io/restart-attempt: JOB}}",
         "{labels: {jobset.sigs.k8s.io/jobset-name: a, job-name: JOB}, annotations:"

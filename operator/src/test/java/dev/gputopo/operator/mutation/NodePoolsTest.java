@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.gputopo.operator.mutation.drift.PodDrift;
+import dev.gputopo.operator.mutation.pod.PodJson;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -46,7 +46,8 @@ class NodePoolsTest {
       value = {
         "{nodeSelector: {pool: l40s}} | NCCL_SOCKET_IFNAME",
         "{nodeSelector: {pool: desk}} | ''",
-        "{nodeSelector: {zone: a}} | NCCL_ALGO NCCL_IB_HCA NCCL_SOCKET_IFNAME",
+        "{nodeSelector: {pool: h100}} | NCCL_ALGO NCCL_IB_HCA NCCL_SOCKET_IFNAME",
+        "{nodeSelector: {zone: a}} | NCCL_CONF_FILE NCCL_IB_HCA NCCL_SOCKET_IFNAME",
         "{affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution:"
             + " {nodeSelectorTerms: [{matchExpressions: [{key: pool, operator: NotIn, values:"
             + " [h100]}]}]}}}} | NCCL_SOCKET_IFNAME"
@@ -64,19 +65,54 @@ class NodePoolsTest {
   }
 
   @Test
-  void ranksInDifferentPoolsShareWhatMustAgreeAndAreWarned() {
+  void ranksThatCanLandInDifferentPoolsShareWhatMustAgreeAndAreWarned() {
     ObjectNode rank = Pods.pod(Pods.VLLM);
     rank.withObject("/metadata/labels").put("ray.io/cluster", "job");
-    cluster.run(rank, "h100");
-    assertThat(cluster.warnings)
-        .anyMatch(warning -> warning.contains("ranks must agree on NCCL_ALGO"));
 
+    ObjectNode first = cluster.run(rank, "h100");
     ObjectNode second = cluster.run(rank, "l40s");
 
+    assertThat(cluster.warnings)
+        .anyMatch(warning -> warning.contains("ranks must agree on NCCL_ALGO"));
+    assertThat(TestCluster.env(first))
+        .doesNotContainKey("NCCL_ALGO")
+        .containsEntry("NCCL_SOCKET_IFNAME", "bond0");
     assertThat(TestCluster.env(second))
-        .containsEntry("NCCL_ALGO", "Tree")
+        .doesNotContainKey("NCCL_ALGO")
         .containsEntry("NCCL_SOCKET_IFNAME", "ens5");
-    assertThat(cluster.drift(second).state()).isEqualTo(PodDrift.State.TUNED);
+    assertThat(cluster.drift(first).unreached())
+        .anyMatch(sentence -> sentence.contains("NCCL_ALGO"));
+    assertThat(cluster.drift(second).disagreements()).isEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"h100, NCCL_ALGO=Tree", "l40s, ''", "desk, ''"})
+  void aVariableThatMustNotBeEmptyIsALineOfTheFileInItsPoolAlone(String node, String line) {
+    ObjectNode pod = cluster.run(Pods.pod(Pods.VLLM), node);
+
+    assertThat(pod.at("/spec/containers/0/env").findValuesAsText("name"))
+        .doesNotContain("NCCL_ALGO");
+    assertThat(new PodJson(pod).annotation("gputopo.dev/server.nccl-conf").strip()).isEqualTo(line);
+    assertThat(TestCluster.env(pod))
+        .containsEntry("NCCL_CONF_FILE", line.isEmpty() ? "" : "/gputopo-nccl/nccl.conf");
+  }
+
+  @Test
+  void aUsersOwnFileIsKeptAndTheVariableIsUnreached() {
+    Decision decision =
+        cluster
+            .preview(
+                Pods.pod(
+                    Pods.VLLM.replace(
+                        "command", "env: [{name: NCCL_CONF_FILE, value: /my.conf}], command")),
+                "h100")
+            .decisions()
+            .getFirst();
+
+    assertThat(decision.env()).doesNotContainKeys("NCCL_CONF_FILE", "NCCL_ALGO");
+    assertThat(decision.unreached())
+        .anyMatch(
+            sentence -> sentence.contains("NCCL_ALGO") && sentence.contains("NCCL_CONF_FILE"));
   }
 
   @Test

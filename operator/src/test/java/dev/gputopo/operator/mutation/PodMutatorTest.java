@@ -100,7 +100,7 @@ class PodMutatorTest {
         new PodMutator(cluster("hgx-h100", before)).atCreation(pod(VLLM), "default").pod();
     Plan bound =
         new PodMutator(cluster("rtx4090-pair", policy("p", "{}")))
-            .atBinding(stored(created), "node", true)
+            .atBinding(stored(created), "node")
             .orElseThrow();
 
     assertThat(bound.containers().getFirst().values())
@@ -115,7 +115,7 @@ class PodMutatorTest {
         new PodMutator(cluster("rtx4090-pair", DEFAULT)).atCreation(pod(VLLM), "default").pod();
     assertThat(
             new PodMutator(cluster("rtx4090-pair", policy("default", changed)))
-                .atBinding(stored(created), "node", true))
+                .atBinding(stored(created), "node"))
         .isEmpty();
   }
 
@@ -308,7 +308,7 @@ class PodMutatorTest {
         .put("other", "x".repeat(200));
     var tuner = new PodMutator(cluster("rtx4090-pair", policy("p", spec)));
     ObjectNode created = tuner.atCreation(pod, "default").pod();
-    Plan bound = tuner.atBinding(stored(created), "node", true).orElseThrow();
+    Plan bound = tuner.atBinding(stored(created), "node").orElseThrow();
 
     assertThat(bound.containers()).hasSize(2);
     assertThat(bound.containers())

@@ -20,8 +20,6 @@ import dev.gputopo.operator.mutation.apply.PodAnnotations;
 import dev.gputopo.operator.mutation.drift.PodDrift;
 import dev.gputopo.operator.mutation.pod.PodJson;
 import dev.gputopo.operator.policy.Policy;
-import java.time.Instant;
-import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -38,7 +36,7 @@ public final class TestCluster implements ClusterView {
   private final Map<String, NodeInfo> nodes = new HashMap<>();
   private final Map<String, PodInfo> pods = new HashMap<>();
   private final List<JsonNode> objects = new ArrayList<>();
-  private final RankIndex ranks = new RankIndex(InstantSource.fixed(Instant.EPOCH));
+  private final RankIndex ranks = new RankIndex();
   private List<Policy> policies;
 
   /** The warnings of the last creation. */
@@ -102,7 +100,7 @@ public final class TestCluster implements ClusterView {
 
   /** Admits a pod that the cache has not seen yet. */
   public ObjectNode admit(ObjectNode pod) {
-    PodMutator.Mutation mutation = new PodMutator(this).atCreation(pod, "default", false);
+    PodMutator.Mutation mutation = new PodMutator(this).atCreation(pod, "default");
     warnings = mutation.result().warnings();
     return mutation.pod();
   }
@@ -115,7 +113,7 @@ public final class TestCluster implements ClusterView {
 
   public ObjectNode bind(ObjectNode pod, String node) {
     new PodMutator(this)
-        .atBinding(Pods.stored(pod), node, false)
+        .atBinding(Pods.stored(pod), node)
         .ifPresent(plan -> PodJson.annotate(pod, PodAnnotations.of(plan)));
     pod.withObject("/spec").put("nodeName", node);
     return store(pod);

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gputopo.operator.model.ClusterView;
+import dev.gputopo.operator.model.ForwardingClusterView;
 import dev.gputopo.operator.mutation.PodMutator;
 import dev.gputopo.operator.mutation.Pods;
 import dev.gputopo.operator.mutation.apply.PatchBuilder;
@@ -48,8 +49,12 @@ class AdmissionHandlerTest {
 
   @Test
   void anErrorAdmitsThePodUnchangedWithAWarning() {
-    Policy broken = new Policy("broken", null);
-    JsonNode response = review(Pods.cluster("hgx-h100", broken), Pods.pod(Pods.VLLM));
+    ForwardingClusterView broken =
+        () -> {
+          throw new IllegalStateException("a bug");
+        };
+
+    JsonNode response = review(broken, Pods.pod(Pods.VLLM));
 
     assertThat(response.has("patch")).isFalse();
     assertThat(response.at("/warnings/0").asText()).contains("admitted unchanged");

@@ -4,13 +4,16 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gputopo.core.text.Excerpt;
 import dev.gputopo.operator.mutation.pod.ControllerGroups;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
 /** Kubeflow Trainer's TrainJob, which overrides the JobSet of a TrainingRuntime. */
 final class KubeflowTrainJob implements WorkloadKind {
-  /** The name of the trainer's job and of its container. */
+  /** The name of the workers' job, and of the container that a TrainJob overrides. */
   private static final String NODE = "node";
+
+  private static final String STEP = "trainer.kubeflow.org/trainjob-ancestor-step";
 
   @Override
   public boolean reads(String group, String kind) {
@@ -27,31 +30,61 @@ final class KubeflowTrainJob implements WorkloadKind {
     if (runtime.isEmpty() && !trainer.has("resourcesPerNode")) {
       throw NoPreviewException.needs(job, needed);
     }
-
     ObjectNode runtimeSpec =
         runtime.map(found -> JsonMerge.copyOf(found.path("spec"))).orElseGet(JsonMerge::object);
     job.at("/spec/runtimePatches")
         .forEach(patch -> JsonMerge.merge(runtimeSpec, patch.path("trainingRuntimeSpec")));
-    PodTemplate pod =
-        PodTemplate.of(
-            "spec.trainer",
-            runtimeSpec
-                .at("/template/spec/replicatedJobs")
-                .valueStream()
-                .filter(replicated -> replicated.path("name").asText().equals(NODE))
-                .map(replicated -> replicated.at("/template/spec/template"))
-                .findFirst()
-                .orElseGet(JsonMerge::object));
-    ObjectNode container =
-        JsonMerge.merge(
-            pod.container(NODE), JsonMerge.pick(trainer, "image", "command", "args", "env"));
-    if (trainer.has("resourcesPerNode")) {
+    List<JsonNode> jobs = runtimeSpec.at("/template/spec/replicatedJobs").valueStream().toList();
+    JsonNode workers =
+        jobs.stream()
+            .filter(one -> one.path("name").asText().equals(NODE))
+            .findFirst()
+            .orElseGet(() -> JsonMerge.object().put("name", NODE));
+    // The command goes to the job with this label. Under MPI that is the launcher, and the workers
+    // run sshd.
+    JsonNode commanded =
+        jobs.stream()
+            .filter(
+                one -> one.at("/template/metadata/labels").path(STEP).asText().equals("trainer"))
+            .findFirst()
+            .orElse(workers);
+
+    var pods =
+        new ArrayList<>(
+            List.of(pod(job, "spec.trainer", commanded, true, "image", "command", "args", "env")));
+    if (!commanded.equals(workers) && workers.has("template")) {
+      boolean sharesSettings = runtimeSpec.at("/mlPolicy/mpi/runLauncherAsNode").asBoolean();
+      pods.add(
+          pod(
+              job,
+              "spec.trainer." + NODE,
+              workers,
+              sharesSettings,
+              sharesSettings ? new String[] {"env"} : new String[0]));
+    }
+    if (runtime.isEmpty()) {
+      pods.getFirst()
+          .approximate(job, "that " + needed + ", which is not in the input, adds nothing");
+    }
+    return pods;
+  }
+
+  /** Returns the pod of one replicated job, with these fields of the TrainJob's trainer. */
+  private static PodTemplate pod(
+      JsonNode job, String path, JsonNode replicated, boolean getsResources, String... fields) {
+    JsonNode trainer = job.at("/spec/trainer");
+    PodTemplate pod = PodTemplate.of(path, replicated.at("/template/spec/template"));
+    ObjectNode container = JsonMerge.merge(pod.container(NODE), JsonMerge.pick(trainer, fields));
+    if (getsResources && trainer.has("resourcesPerNode")) {
       container.set("resources", trainer.get("resourcesPerNode").deepCopy());
     }
     // Earlier releases of the API have these in place of runtimePatches.
     for (String field : List.of("podSpecOverrides", "podTemplateOverrides")) {
       for (JsonNode override : job.path("spec").path(field)) {
-        if (override.path("targetJobs").findValuesAsText("name").contains(NODE)) {
+        if (override
+            .path("targetJobs")
+            .findValuesAsText("name")
+            .contains(replicated.path("name").asText())) {
           JsonMerge.merge(
               pod.spec(),
               override.has("spec")
@@ -61,10 +94,6 @@ final class KubeflowTrainJob implements WorkloadKind {
         }
       }
     }
-    pod.label(ControllerGroups.JOBSET_NAME, job.at("/metadata/name").asText());
-    return List.of(
-        runtime.isPresent()
-            ? pod
-            : pod.approximate(job, "that " + needed + ", which is not in the input, adds nothing"));
+    return pod.label(ControllerGroups.JOBSET_NAME, job.at("/metadata/name").asText());
   }
 }

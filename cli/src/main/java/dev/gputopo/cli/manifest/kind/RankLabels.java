@@ -3,14 +3,31 @@ package dev.gputopo.cli.manifest.kind;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gputopo.operator.mutation.pod.ControllerGroups;
 
-/** The labels that controllers add to their pods, by which admission knows the ranks of one job. */
+/**
+ * Adds the labels that controllers put on their pods. Whether those make a rank is left to
+ * admission's {@link ControllerGroups}.
+ */
 final class RankLabels {
+  private static final String KUEUE_QUEUE = "kueue.x-k8s.io/queue-name";
+
   private RankLabels() {}
 
   static void add(JsonNode owner, PodTemplate pod) {
     String kind = owner.path("kind").asText();
     String name = owner.at("/metadata/name").asText();
     JsonNode job = kind.equals("CronJob") ? owner.at("/spec/jobTemplate/spec") : owner.path("spec");
+    // Controllers copy these from their object to its pods.
+    owner
+        .at("/metadata/annotations")
+        .forEachEntry(
+            (key, value) -> {
+              if (key.endsWith("exclusive-topology")) {
+                pod.annotate(key, value.asText());
+              }
+            });
+    if (owner.at("/metadata/labels").has(KUEUE_QUEUE)) {
+      pod.label(KUEUE_QUEUE, owner.at("/metadata/labels").path(KUEUE_QUEUE).asText());
+    }
     switch (kind) {
       case "LeaderWorkerSet" ->
           leaderWorkerSet(pod, name, owner.at("/spec/leaderWorkerTemplate/size").asInt(1));
@@ -29,10 +46,8 @@ final class RankLabels {
   }
 
   static void leaderWorkerSet(PodTemplate pod, String name, int size) {
-    if (size > 1) {
-      pod.label(ControllerGroups.LWS + "name", name)
-          .label(ControllerGroups.LWS + "group-index", "0")
-          .annotate(ControllerGroups.LWS + "size", String.valueOf(size));
-    }
+    pod.label(ControllerGroups.LWS + "name", name)
+        .label(ControllerGroups.LWS + "group-index", "0")
+        .annotate(ControllerGroups.LWS + "size", String.valueOf(size));
   }
 }

@@ -37,6 +37,18 @@ final class Ray implements WorkloadKind {
       boolean head = pod.path().contains("headGroupSpec");
       pod.label(ControllerGroups.RAY_CLUSTER, object.at("/metadata/name").asText())
           .label("ray.io/node-type", head ? "head" : "worker");
+      if (object
+              .at(
+                  "/"
+                      + pod.path()
+                          .replaceFirst("\\.template$", "")
+                          .replaceAll("[.\\[]", "/")
+                          .replace("]", ""))
+              .path("numOfHosts")
+              .asInt()
+          > 1) {
+        pod.label(ControllerGroups.RAY_REPLICA, "replica-" + pods.indexOf(pod));
+      }
       if (pod.spec().at("/containers/0") instanceof ObjectNode ray) {
         pod.mountShm(ray, "");
         if (!keepsCommand) {

@@ -14,16 +14,17 @@ final class VolcanoJob implements WorkloadKind {
   @Override
   public List<PodTemplate> pods(JsonNode job, ObjectIndex others) {
     String name = job.at("/metadata/name").asText();
-    int replicas =
-        job.at("/spec/tasks").valueStream().mapToInt(task -> task.path("replicas").asInt(1)).sum();
     List<PodTemplate> pods = EmbeddedTemplates.in(job, others);
     for (PodTemplate pod : pods) {
       if (!pod.spec().has("schedulerName")) {
         pod.spec().put("schedulerName", job.at("/spec/schedulerName").asText("volcano"));
       }
-      if (replicas > 1) {
-        pod.label(ControllerGroups.VOLCANO_JOB, name)
-            .annotate("scheduling.k8s.io/group-name", name);
+      pod.label(ControllerGroups.VOLCANO_JOB, name).annotate(ControllerGroups.VOLCANO_GROUP, name);
+      if (job.path("spec").findValue("networkTopology") != null) {
+        // In a cluster, admission finds this on the job's PodGroup.
+        pod.annotate(
+            "volcano.sh/network-topology-mode",
+            job.path("spec").findPath("networkTopology").path("mode").asText("hard"));
       }
     }
     return pods;

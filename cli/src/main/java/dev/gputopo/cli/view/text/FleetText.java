@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import dev.gputopo.cli.doctor.FleetReport;
-import dev.gputopo.cli.view.DisplayText;
 import dev.gputopo.core.diagnosis.Diagnosis;
 import dev.gputopo.core.label.NodeLabel;
 import dev.gputopo.core.text.Excerpt;
@@ -31,7 +30,7 @@ public final class FleetText {
     }
     List<FleetReport.Member> nodes =
         fleet.groups().stream().flatMap(group -> group.nodes().stream()).toList();
-    return DisplayText.safeForTerminal((wide ? byNode(fleet) : byGroup(fleet)).toString())
+    return Excerpt.printable((wide ? byNode(fleet) : byGroup(fleet)).toString())
         + section(palette.doubtful("Unlike their peers"), nodes, FleetReport.Member::differences)
         + section(
             palette.bad("Faults") + " (`gputopo doctor node NAME` gives the next step)",
@@ -128,7 +127,7 @@ public final class FleetText {
         : "\n"
             + heading
             + "\n"
-            + DisplayText.safeForTerminal(
+            + Excerpt.printable(
                 names.entrySet().stream()
                     .map(
                         entry ->

@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 
 import dev.gputopo.cli.pods.PodRow;
 import dev.gputopo.cli.pods.PodsReport;
-import dev.gputopo.cli.view.DisplayText;
 import dev.gputopo.core.text.Excerpt;
 import dev.gputopo.core.text.Plural;
 import dev.gputopo.operator.mutation.drift.Difference;
@@ -65,7 +64,7 @@ public final class PodsText {
             .filter(count -> count.getValue() > 0)
             .map(count -> count.getValue() + " " + words(count.getKey()))
             .collect(joining(", "));
-    return DisplayText.safeForTerminal(
+    return Excerpt.printable(
         "%s\n%s: %s.\n".formatted(table, Plural.of(report.pods().size(), "GPU pod"), counts)
             + section("Settings that may not arrive", report.pods(), PodRow::unreached)
             + section(

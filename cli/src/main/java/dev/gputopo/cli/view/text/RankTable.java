@@ -3,7 +3,6 @@ package dev.gputopo.cli.view.text;
 import static java.util.stream.Collectors.joining;
 
 import dev.gputopo.cli.doctor.Rank;
-import dev.gputopo.cli.view.DisplayText;
 import dev.gputopo.core.text.Excerpt;
 import java.util.List;
 import java.util.Map;
@@ -38,7 +37,7 @@ public final class RankTable {
                   String.valueOf(rank.gpus()),
                   rank.profile(),
                   listed(own))
-              .map(cell -> cell.isEmpty() ? "-" : DisplayText.safeForTerminal(cell))
+              .map(cell -> cell.isEmpty() ? "-" : Excerpt.printable(cell))
               .toArray(String[]::new));
     }
     return table

@@ -2,7 +2,7 @@ package dev.gputopo.cli.view.text;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.gputopo.cli.view.DisplayText;
+import dev.gputopo.core.text.Excerpt;
 import dev.gputopo.core.text.Plural;
 import dev.gputopo.core.text.ShellWords;
 import dev.gputopo.operator.mutation.Decision;
@@ -22,7 +22,7 @@ public final class SettingsText {
       label = "";
     }
     table.row("argv", argv.isEmpty() ? "(the image's own)" : ShellWords.join(argv));
-    return DisplayText.safeForTerminal(heading + "\n" + table.toString().indent(2));
+    return Excerpt.printable(heading + "\n" + table.toString().indent(2));
   }
 
   public static String of(List<Decision> decisions, boolean audit, String reason) {

@@ -50,6 +50,11 @@ record AllocatorRule() implements EnvRule {
   }
 
   @Override
+  public String startingValue(RuleContext container, String value) {
+    return AllocatorConf.withoutExpandable(value);
+  }
+
+  @Override
   public void report(
       RuleContext container, TargetNode node, Map<Slot, String> values, Remarks remarks) {
     if (container.engineManagesAllReduce()) {

@@ -1,16 +1,21 @@
 package dev.gputopo.core.tuning.rule;
 
 import dev.gputopo.core.text.Excerpt;
+import dev.gputopo.core.tuning.AllocatorConf;
 import dev.gputopo.core.tuning.NodeShape;
 import dev.gputopo.core.tuning.Profile;
 import dev.gputopo.core.tuning.Slot;
 import dev.gputopo.core.tuning.Tuning;
 import dev.gputopo.core.tuning.UserVariables;
+import dev.gputopo.core.tuning.Variables;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 
 /** Runs the rules for one container. It reads nothing but its context, and changes nothing. */
 public final class ContainerTuner {
@@ -18,9 +23,6 @@ public final class ContainerTuner {
   private static final TargetNode WITHOUT_P2P =
       new TargetNode(
           NodeShape.unusable("no such node exists yet"), new Tuning(Profile.NO_P2P, "", false, ""));
-
-  private static final String FOLLOWS_PEERS =
-      "the group's living ranks have this value, and ranks must agree";
 
   private final RuleContext container;
   private final Map<Slot, EnvRule> rules;
@@ -30,7 +32,7 @@ public final class ContainerTuner {
     rules = EnvRules.under(container.policy());
   }
 
-  /** The container's slots, each with the value that it has until the node is known. */
+  /** Returns the container's slots, each with the value that suits it wherever it lands. */
   public Map<Slot, String> atCreation(Remarks remarks) {
     var created = new LinkedHashMap<Slot, String>();
     rules.forEach(
@@ -41,12 +43,14 @@ public final class ContainerTuner {
             followingPeers(rule, remarks).ifPresent(value -> created.put(slot, value));
           }
         });
-    // The policy may have dropped a variable that the living ranks still have.
+    // The policy may have dropped a variable that the other ranks still have.
     container
         .peers()
         .sharedSlots()
-        .filter(slot -> !rules.containsKey(slot) && !container.user().holds(slot))
-        .forEach(slot -> created.put(slot, container.peers().injected(slot).orElseThrow()));
+        .filter(
+            slot -> !slot.isInFile() && !rules.containsKey(slot) && !container.user().holds(slot))
+        .forEach(
+            slot -> container.peers().injected(slot).ifPresent(value -> created.put(slot, value)));
     rules.values().forEach(rule -> rule.warn(container, created, remarks));
     if (container.user().mode().isEmpty()) {
       remarks.warnings().add("NVLINK_MODE is ignored; use auto, force_on, force_off or pcie_p2p");
@@ -54,18 +58,68 @@ public final class ContainerTuner {
     return created;
   }
 
-  /** What may not arrive on some node in the pod's reach. */
-  public Set<String> unreachedWithinReach(Map<Slot, String> created) {
+  /**
+   * What holds on all nodes in a pod's reach.
+   *
+   * @param startingValues what every node needs, so that a missed binding costs nothing; for the
+   *     rest, the neutral values
+   * @param complete whether the starting values are all that any of the nodes needs
+   * @param unreached what may not arrive on some node
+   */
+  public record WithinReach(
+      Map<Slot, String> startingValues, boolean complete, Set<String> unreached) {}
+
+  public WithinReach withinReach(Map<Slot, String> created) {
     var unreached = new LinkedHashSet<String>();
+    var onEachNode = new ArrayList<Map<Slot, String>>();
     Reach reach = container.reach();
     for (TargetNode node : reach.nodes()) {
-      unreached.addAll(report(node, valuesOf(onNode(node, created))).unreached());
+      onEachNode.add(valuesOf(onNode(node, created)));
+      unreached.addAll(report(node, onEachNode.getLast()).unreached());
     }
     if (reach.all(node -> node.tuning().profile() == Profile.UNKNOWN)) {
       FlagRule.whyUnreached(container, valuesOf(onNode(WITHOUT_P2P, created)))
           .ifPresent(unreached::add);
     }
-    return unreached;
+    Map<Slot, String> starting = reach.open() ? created : startingValues(created, onEachNode);
+    return new WithinReach(
+        starting,
+        !reach.open() && onEachNode.stream().allMatch(values -> suffice(starting, values)),
+        unreached);
+  }
+
+  /**
+   * Whether a container has all that its node needs. Expandable segments only save memory, so it
+   * may lack them.
+   */
+  public static boolean suffice(Map<Slot, String> has, Map<Slot, String> ofNode) {
+    return has.keySet().equals(ofNode.keySet())
+        && ofNode.entrySet().stream()
+            .allMatch(
+                wanted ->
+                    wanted.getValue().equals(has.get(wanted.getKey()))
+                        || (wanted.getKey().equals(Slot.ALLOCATOR)
+                            && AllocatorConf.withoutExpandable(wanted.getValue())
+                                .equals(has.get(Slot.ALLOCATOR))));
+  }
+
+  private Map<Slot, String> startingValues(
+      Map<Slot, String> created, List<Map<Slot, String>> onEachNode) {
+    var starting = new LinkedHashMap<>(created);
+    onEachNode
+        .getFirst()
+        .forEach(
+            (slot, first) -> {
+              EnvRule rule = rules.get(slot);
+              UnaryOperator<String> safePart =
+                  value -> rule == null ? value : rule.startingValue(container, value);
+              String value = safePart.apply(first);
+              if (onEachNode.stream()
+                  .allMatch(other -> value.equals(safePart.apply(other.getOrDefault(slot, ""))))) {
+                starting.put(slot, value);
+              }
+            });
+    return starting;
   }
 
   /** The value of each slot on the node. A slot that no rule knows any more keeps its value. */
@@ -73,25 +127,34 @@ public final class ContainerTuner {
     var settings = new LinkedHashMap<Slot, Setting>();
     created.forEach(
         (slot, value) -> {
-          EnvRule rule = rules.get(slot);
-          Optional<String> shared =
-              slot.mustAgreeBetweenRanks() && (rule == null || rule instanceof PolicyVariableRule)
-                  ? container
-                      .peers()
-                      .settled(slot)
-                      .or(() -> container.peers().usersOwn(slot).filter(value::equals))
-                  : Optional.empty();
-          settings.put(
-              slot,
-              shared.isPresent()
-                  ? new Setting(shared.get(), FOLLOWS_PEERS)
-                  : rule == null
-                      ? new Setting(
-                          value,
-                          "the policy had this variable when the pod or its group was created")
-                      : rule.onNode(container, node, created));
+          if (!slot.isInFile()) {
+            settings.put(slot, onNode(slot, value, node, created));
+          }
         });
+    if (created.containsKey(Slot.CONF_FILE) && rules.get(Slot.CONF_FILE) instanceof ConfFileRule) {
+      settings.putAll(ConfFileRule.lines(container, node, created));
+    }
     return settings;
+  }
+
+  private Setting onNode(Slot slot, String value, TargetNode node, Map<Slot, String> created) {
+    EnvRule rule = rules.get(slot);
+    Peers peers = container.peers();
+    Optional<String> shared =
+        (rule == null || rule instanceof PolicyVariableRule)
+                && !peers.containers().isEmpty()
+                && slot.mustAgreeBetweenRanks()
+            ? peers
+                .bound(slot)
+                .or(() -> peers.usersOwn(slot).filter(value::equals))
+                .filter(theirs -> !theirs.isEmpty() || Variables.mayBeEmpty(slot.variable()))
+            : Optional.empty();
+    if (shared.isPresent()) {
+      return new Setting(shared.get(), Peers.REASON);
+    }
+    return rule == null
+        ? new Setting(value, "the policy had this variable when the pod or its group was created")
+        : rule.onNode(container, node, created);
   }
 
   /** What there is to say about a container that has these values on this node. */
@@ -102,11 +165,9 @@ public final class ContainerTuner {
     return remarks;
   }
 
-  /**
-   * The container's part in its group's decision on the flag. Empty while that waits for a node.
-   */
-  public Optional<Boolean> groupFlag(Map<Slot, String> values, boolean nodeIsKnown) {
-    return FlagRule.groupDecision(container, values, nodeIsKnown);
+  /** Returns whether the container has the flag, if the ranks of its group must agree on that. */
+  public Optional<Boolean> groupFlag(Map<Slot, String> values) {
+    return FlagRule.sharedWithGroup(container, values);
   }
 
   public static Map<Slot, String> valuesOf(Map<Slot, Setting> settings) {
@@ -115,12 +176,13 @@ public final class ContainerTuner {
     return values;
   }
 
-  /** For a variable that ranks must share, the living ranks decide, also after a policy edit. */
+  /** A new rank copies the shared variables of the stored ranks, also after a policy edit. */
   private Optional<String> followingPeers(EnvRule rule, Remarks remarks) {
     Slot slot = rule.slot();
     Peers peers = container.peers();
     Optional<String> own = rule.atCreation(container);
-    if (!slot.mustAgreeBetweenRanks()
+    if (peers.containers().isEmpty()
+        || !slot.mustAgreeBetweenRanks()
         || !rule.concerns(container.launch())
         || peers.containers().stream().noneMatch(peer -> rule.concerns(peer.launch()))) {
       return own;
@@ -146,10 +208,11 @@ public final class ContainerTuner {
 
   private void warnIfPeersDiffer(Slot slot, Remarks remarks) {
     Optional<String> own = container.user().valueOf(slot.variable());
-    if (slot.mustAgreeBetweenRanks() && own.isPresent()) {
+    if (own.isPresent() && slot.mustAgreeBetweenRanks()) {
       container
           .peers()
           .injected(slot)
+          .or(() -> container.peers().injected(Slot.inFile(slot.variable())))
           .or(() -> container.peers().usersOwn(slot))
           .filter(theirs -> !theirs.equals(own.get()) && !theirs.equals(UserVariables.UNKNOWN))
           .ifPresent(

@@ -42,7 +42,7 @@ record CuMemRule() implements EnvRule {
   @Override
   public Setting onNode(RuleContext container, TargetNode node, Map<Slot, String> created) {
     String value = created.getOrDefault(slot(), "");
-    if (value.isEmpty()) {
+    if (!container.spansNodes()) {
       return MEASURED.onNode(node);
     }
     return new Setting(

@@ -12,7 +12,9 @@ import java.util.Optional;
 public interface EnvRule {
   Slot slot();
 
-  /** The value that the pod is created with. Empty where the container gets no such variable. */
+  /**
+   * The value that suits a pod wherever it lands. Empty where the container gets no such variable.
+   */
   Optional<String> atCreation(RuleContext container);
 
   /**
@@ -29,6 +31,15 @@ public interface EnvRule {
    */
   default void report(
       RuleContext container, TargetNode node, Map<Slot, String> values, Remarks remarks) {}
+
+  /**
+   * Returns the part of a node's value that a pod may have before its node is known. If its binding
+   * is then missed, the pod may be on a node that was not in its reach, so the value must be safe
+   * anywhere.
+   */
+  default String startingValue(RuleContext container, String value) {
+    return value;
+  }
 
   /** Adds the warnings that hold on every node. */
   default void warn(RuleContext container, Map<Slot, String> created, Remarks remarks) {}

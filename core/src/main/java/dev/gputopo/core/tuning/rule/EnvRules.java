@@ -1,10 +1,12 @@
 package dev.gputopo.core.tuning.rule;
 
+import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toUnmodifiableSet;
 
 import dev.gputopo.core.engine.LaunchSummary;
 import dev.gputopo.core.tuning.Slot;
 import dev.gputopo.core.tuning.Variables;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,10 +27,16 @@ public final class EnvRules {
               List.of(new NvlsRule()),
               VllmSwitchRule.forEachSwitch(),
               List.of(new VllmP2pCheckRule()),
-              List.of(new IbHcaRule()))
+              List.of(new IbHcaRule()),
+              List.of(new ConfFileRule()))
           .<EnvRule>flatMap(List::stream)
           .toList();
 
+  private static final Map<Slot, EnvRule> BY_SLOT =
+      Collections.unmodifiableMap(
+          BUILT_IN.stream()
+              .collect(
+                  toMap(EnvRule::slot, rule -> rule, (first, _) -> first, LinkedHashMap::new)));
   private static final Set<String> READ =
       Stream.concat(
               BUILT_IN.stream().flatMap(rule -> rule.slot().names().stream()),
@@ -46,8 +54,10 @@ public final class EnvRules {
    * The built-in rules, and one for each of the policy's variables, which replaces a built-in one.
    */
   public static Map<Slot, EnvRule> under(TuningOptions policy) {
-    var rules = new LinkedHashMap<Slot, EnvRule>();
-    BUILT_IN.forEach(rule -> rules.put(rule.slot(), rule));
+    if (policy.variables().isEmpty()) {
+      return BY_SLOT;
+    }
+    var rules = new LinkedHashMap<>(BY_SLOT);
     for (PolicyVariable variable : policy.variables()) {
       rules.put(
           variable.slot(),

@@ -9,6 +9,7 @@ import dev.gputopo.core.tuning.Tuning;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -18,6 +19,16 @@ import java.util.stream.Stream;
  */
 record FlagRule(Slot slot) implements EnvRule {
   private static final String FLAG = AllReduceFlag.OPTION;
+
+  /** Which nodes decide on the flag. It matters only inside one tensor-parallel group. */
+  private enum Scope {
+    /** That group lies in this container, or takes the flag from it. */
+    OWN_NODE,
+    /** That group spans nodes, where the engine turns its kernel off by itself. */
+    NONE,
+    /** The command does not tell, so all ranks must agree. */
+    WHOLE_REACH
+  }
 
   static List<FlagRule> forEachRoute() {
     return Stream.concat(
@@ -37,18 +48,20 @@ record FlagRule(Slot slot) implements EnvRule {
     if (container.user().hasExpandableSegments()) {
       return Optional.of(FLAG);
     }
+    Scope scope = scopeOf(container);
     Optional<String> neutral = neutralValue(container);
-    if (neutral.isPresent()
-        && (!container.spansNodes()
-            || (container.reach().open() && container.peers().flag().isEmpty()))) {
+    if (scope == Scope.OWN_NODE && neutral.isPresent()) {
       return neutral;
     }
-    // Ranks must agree, and an argument with no stand-in cannot be taken back.
+    Predicate<TargetNode> needsIt = node -> !node.tuning().customAllReduce();
+    // An argument with no stand-in cannot be taken back, so it is decided now.
     boolean needed =
-        container
-            .peers()
-            .flag()
-            .orElseGet(() -> container.reach().any(node -> !node.tuning().customAllReduce()));
+        scope == Scope.OWN_NODE
+            ? container.reach().any(needsIt)
+            : container
+                .peers()
+                .flag(container.launch())
+                .orElseGet(() -> scope == Scope.WHOLE_REACH && container.reach().all(needsIt));
     return needed ? Optional.of(FLAG) : Optional.empty();
   }
 
@@ -117,7 +130,22 @@ record FlagRule(Slot slot) implements EnvRule {
   static Optional<String> whyUnreached(RuleContext container, Map<Slot, String> values) {
     LaunchSummary launch = container.launch();
     Slot route = routeOf(container);
+    String start = "custom all-reduce stays on where it should be off, because ";
+    Optional<Boolean> driversFlag =
+        launch.startsRay() && launch.kind() != LaunchSummary.Kind.SERVER && container.gpus() > 1
+            ? container.peers().driversFlag()
+            : Optional.empty();
+    if (driversFlag.isPresent()) {
+      return Optional.of(
+              start
+                  + "this Ray worker takes the flag from a vLLM whose own node does not need it;"
+                  + " add "
+                  + FLAG
+                  + " to that command, or keep the job on one kind of node")
+          .filter(_ -> !driversFlag.get());
+    }
     if (launch.kind() == LaunchSummary.Kind.OTHER
+        || scopeOf(container) == Scope.NONE
         || container.gpus() < 2
         || launch.flag().usersChoice().isPresent()
         || launch.flag().handled()
@@ -126,7 +154,6 @@ record FlagRule(Slot slot) implements EnvRule {
         || container.user().sets(route.variable(), FLAG)) {
       return Optional.empty();
     }
-    String start = "custom all-reduce stays on where it should be off, because ";
 
     if (container.user().holds(route)) {
       return Optional.of(
@@ -139,8 +166,13 @@ record FlagRule(Slot slot) implements EnvRule {
         ? Optional.empty()
         : Optional.of(
             start
-                + "that was decided before this node was in the pod's reach; recreate the "
-                + (container.isRank() ? "job" : "pod"));
+                + (scopeOf(container) == Scope.OWN_NODE
+                    ? "that was decided before this node was in the pod's reach; recreate the pod"
+                    : "its ranks must agree, and not every node that they could land on was known"
+                        + " to need that; add "
+                        + FLAG
+                        + " to the command, or state its tensor-parallel size, or recreate the job"
+                        + " with a node selector"));
   }
 
   static boolean isProvablyOff(RuleContext container, TargetNode node, Map<Slot, String> created) {
@@ -151,19 +183,37 @@ record FlagRule(Slot slot) implements EnvRule {
             : container.launch().flag().usersChoice().orElse(false));
   }
 
-  static Optional<Boolean> groupDecision(
-      RuleContext container, Map<Slot, String> values, boolean nodeIsKnown) {
-    String value = values.get(routeOf(container));
-    boolean waitsForNode = value != null && !value.equals(FLAG) && !nodeIsKnown;
-    return container.isRank() && isOurs(container) && !waitsForNode
-        ? Optional.of(FLAG.equals(value))
+  static Optional<Boolean> sharedWithGroup(RuleContext container, Map<Slot, String> values) {
+    return container.isRank() && isOurs(container) && scopeOf(container) != Scope.OWN_NODE
+        ? Optional.of(FLAG.equals(values.get(routeOf(container))))
         : Optional.empty();
+  }
+
+  private static Scope scopeOf(RuleContext container) {
+    LaunchSummary launch = container.launch();
+    // SGLang across nodes never gets here, as it is left alone.
+    if (!container.spansNodes()
+        || (launch.kind() == LaunchSummary.Kind.SERVER && !launch.readsVllmVariables())) {
+      return Scope.OWN_NODE;
+    }
+    if (launch.kind() != LaunchSummary.Kind.SERVER) {
+      return Scope.WHOLE_REACH;
+    }
+    int size = launch.parallelism().tensor();
+    boolean drivesRay = launch.parallelism().drivesRay() || launch.startsRay();
+    if ((drivesRay && container.gpus() > 1) || (size > 0 && container.gpus() % size == 0)) {
+      return Scope.OWN_NODE;
+    }
+    return size > container.gpus() ? Scope.NONE : Scope.WHOLE_REACH;
   }
 
   private String valueOn(RuleContext container, TargetNode node, Map<Slot, String> created) {
     boolean needed =
-        FLAG.equals(created.get(slot))
-            || container.peers().flag().orElse(!node.tuning().customAllReduce());
+        container.user().hasExpandableSegments()
+            || (scopeOf(container) == Scope.OWN_NODE
+                ? !node.tuning().customAllReduce()
+                : FLAG.equals(created.get(slot))
+                    || container.peers().flag(container.launch()).orElse(false));
     return needed ? FLAG : neutralValue(container).orElse(FLAG);
   }
 
@@ -172,13 +222,23 @@ record FlagRule(Slot slot) implements EnvRule {
       return Optional.of(
           "custom all-reduce is off because the container's expandable segments crash it");
     }
-    return container.spansNodes() || neutralValue(container).isEmpty()
-        ? Optional.of(
-            "custom all-reduce was decided %s, when %s node that the pod could land on needed it off"
-                .formatted(
-                    container.spansNodes() ? "once for all ranks" : "at creation",
-                    off ? "some" : "no"))
-        : Optional.empty();
+    Scope scope = scopeOf(container);
+    if (scope == Scope.OWN_NODE) {
+      return Optional.of(
+              "custom all-reduce was decided at creation, when %s node that the pod could land on needed it off"
+                  .formatted(off ? "some" : "no"))
+          .filter(_ -> neutralValue(container).isEmpty());
+    }
+    if (off) {
+      return Optional.of(
+          "custom all-reduce is off for all ranks, as every node that they could land on needed"
+              + " that, or a running rank has it off");
+    }
+    return Optional.of(
+        scope == Scope.NONE
+            ? "the tensor-parallel group spans nodes, where the engine turns custom all-reduce off"
+                + " by itself"
+            : "custom all-reduce is left on for all ranks, which must agree");
   }
 
   private static boolean isOurs(RuleContext container) {

@@ -18,11 +18,20 @@ record IbHcaRule() implements EnvRule {
 
   @Override
   public Setting onNode(RuleContext container, TargetNode node, Map<Slot, String> created) {
+    if (!container.policy().activePorts()) {
+      return new Setting("", "the policy leaves it at NCCL's default");
+    }
     return new Setting(
         node.hcas(),
         node.whyNoHcas().isEmpty()
             ? "the node's active compute RDMA ports, by exact name"
             : node.whyNoHcas());
+  }
+
+  /** Nodes of one kind may differ in their ports, and the reach has only one node of each kind. */
+  @Override
+  public String startingValue(RuleContext container, String value) {
+    return container.policy().activePorts() ? "" : value;
   }
 
   @Override

@@ -1,6 +1,7 @@
 package dev.gputopo.core.tuning.rule;
 
 import dev.gputopo.core.tuning.Slot;
+import dev.gputopo.core.tuning.Tuning;
 import java.util.Map;
 import java.util.Optional;
 
@@ -19,5 +20,11 @@ record P2pLevelRule() implements EnvRule {
   @Override
   public Setting onNode(RuleContext container, TargetNode node, Map<Slot, String> created) {
     return Setting.byProfile(node.tuning().p2pLevel(), node.tuning());
+  }
+
+  /** The NVLink levels only take P2P away. A wider one could hang on another node. */
+  @Override
+  public String startingValue(RuleContext container, String value) {
+    return Tuning.NVLINK_LEVELS.contains(value) ? value : "";
   }
 }

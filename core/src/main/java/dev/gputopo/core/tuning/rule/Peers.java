@@ -1,59 +1,128 @@
 package dev.gputopo.core.tuning.rule;
 
+import dev.gputopo.core.engine.AllReduceFlag;
 import dev.gputopo.core.engine.LaunchSummary;
 import dev.gputopo.core.tuning.Slot;
 import dev.gputopo.core.tuning.UserVariables;
+import dev.gputopo.core.tuning.Variables;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/**
- * The other living ranks of a pod's group, and what they have.
- *
- * @param flag their decision on the all-reduce flag, once one of them has made it
- */
-public record Peers(Collection<Peer> containers, Optional<Boolean> flag) {
-  public static final Peers NONE = new Peers(List.of(), Optional.empty());
+/** The other stored ranks of a pod's group that have not ended, and what they have. */
+public record Peers(Collection<Peer> containers) {
+  public static final Peers NONE = new Peers(List.of());
+  static final String REASON = "the group's other ranks have this value, and ranks must agree";
 
   /**
-   * One tuned container of a living rank.
+   * One tuned container of another rank.
    *
-   * @param settled whether its values were chosen with its node known
+   * @param bound whether it has a node, and so keeps its values
+   * @param flag whether it has the all-reduce flag; empty unless its group must agree on that
    */
   public record Peer(
-      LaunchSummary launch, UserVariables user, Map<Slot, String> injected, boolean settled) {}
+      LaunchSummary launch,
+      UserVariables user,
+      Map<Slot, String> injected,
+      boolean bound,
+      Optional<Boolean> flag) {}
 
-  /** The value that gputopo gave a rank. One that was chosen for a node comes first. */
+  /**
+   * Returns the value that gputopo gave a rank, preferring a bound one. A harmfully empty value of
+   * 0.2.0 counts as none.
+   */
   Optional<String> injected(Slot slot) {
-    return settled(slot)
+    return bound(slot)
         .or(
             () ->
                 containers.stream()
                     .flatMap(peer -> Stream.ofNullable(peer.injected().get(slot)))
-                    .findFirst());
+                    .findFirst())
+        .filter(value -> !value.isEmpty() || Variables.mayBeEmpty(slot.variable()));
   }
 
-  Optional<String> settled(Slot slot) {
+  Optional<String> bound(Slot slot) {
     return containers.stream()
-        .filter(Peer::settled)
+        .filter(Peer::bound)
         .flatMap(peer -> Stream.ofNullable(peer.injected().get(slot)))
         .findFirst();
   }
 
-  /** The value that a rank's author set, which may be {@link UserVariables#UNKNOWN}. */
+  /** Returns the value that a rank's author set, which may be {@link UserVariables#UNKNOWN}. */
   Optional<String> usersOwn(Slot slot) {
     return containers.stream()
         .flatMap(peer -> Stream.ofNullable(peer.user().values().get(slot.variable())))
         .findFirst();
   }
 
-  /** The variables that gputopo gave any rank and that all ranks must share. */
+  /**
+   * For a variable that ranks must share: the value that one of them has for good. It is empty text
+   * where that rank has none.
+   */
+  Optional<String> finalValue(String variable) {
+    Slot slot = Slot.of(variable);
+    return containers.stream()
+        .filter(peer -> slot.mustAgreeBetweenRanks())
+        .filter(
+            peer ->
+                peer.bound()
+                    || peer.user().has(variable)
+                    || !(peer.injected().containsKey(slot)
+                        || peer.injected().containsKey(Slot.CONF_FILE)))
+        .map(
+            peer ->
+                peer.user()
+                    .valueOf(variable)
+                    .orElseGet(
+                        () ->
+                            peer.injected()
+                                .getOrDefault(
+                                    slot, peer.injected().getOrDefault(Slot.inFile(variable), ""))))
+        .max(Comparator.naturalOrder());
+  }
+
+  /** Returns the variables that gputopo gave any rank, and that all ranks must share. */
   Stream<Slot> sharedSlots() {
     return containers.stream()
         .flatMap(peer -> peer.injected().keySet().stream())
         .filter(Slot::mustAgreeBetweenRanks)
         .distinct();
+  }
+
+  /**
+   * Returns whether the ranks have the flag. One that has it counts for all. A trainer does not
+   * speak for an engine.
+   */
+  Optional<Boolean> flag(LaunchSummary own) {
+    return containers.stream()
+        .filter(
+            peer ->
+                (peer.launch().kind() == LaunchSummary.Kind.OTHER)
+                    == (own.kind() == LaunchSummary.Kind.OTHER))
+        .flatMap(peer -> peer.flag().stream())
+        .max(Boolean::compare);
+  }
+
+  /**
+   * For a Ray worker: whether the bound vLLM that drives it has the flag, which its workers then
+   * get from it.
+   */
+  Optional<Boolean> driversFlag() {
+    return containers.stream()
+        .filter(
+            peer ->
+                peer.bound()
+                    && peer.launch().kind() == LaunchSummary.Kind.SERVER
+                    && peer.launch().readsVllmVariables())
+        .map(
+            peer ->
+                peer.launch()
+                    .flag()
+                    .usersChoice()
+                    .orElse(peer.injected().containsValue(AllReduceFlag.OPTION)))
+        .min(Boolean::compare);
   }
 }

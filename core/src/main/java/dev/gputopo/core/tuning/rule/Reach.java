@@ -4,13 +4,13 @@ import java.util.List;
 import java.util.function.Predicate;
 
 /**
- * The nodes that a pod can land on, as far as that is known when it is created.
+ * The nodes that a pod can land on.
  *
  * @param nodes one for each kind of node. With none in reach, a node of which nothing is known
  * @param open whether the pod waits under a scheduling gate, or for its first node
  */
 public record Reach(List<TargetNode> nodes, boolean open) {
-  /** At binding, no rule looks beyond the pod's own node. */
+  /** At binding, only a variable that ranks must share looks beyond the pod's own node. */
   public static final Reach NOT_NEEDED = new Reach(List.of(), true);
 
   public boolean any(Predicate<TargetNode> test) {

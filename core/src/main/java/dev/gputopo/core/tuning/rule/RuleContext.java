@@ -12,10 +12,12 @@ import java.util.Set;
  *
  * @param launcher the variables that a mounted script sets; they are among the user's too
  * @param gpus the most GPUs that it can get
- * @param isRank whether its pod is one of a multi-node group
+ * @param isRank whether it works with the other pods of a multi-node group
  * @param inRayCluster whether its pod is a node of a Ray cluster
- * @param pools the policy's node pools that the pod's selector does not rule out
- * @param peers the group's other living ranks
+ * @param mayMountConfFile whether the name and the path of {@link ConfFileRule}'s volume are free
+ * @param pools the policy's node pools that the pod's selector lets it land in, in order. The last
+ *     is the empty name, which stands for no pool, unless the selector implies a pool
+ * @param peers the group's other ranks
  */
 public record RuleContext(
     LaunchSummary launch,
@@ -25,9 +27,10 @@ public record RuleContext(
     Set<Vendor> vendors,
     boolean isRank,
     boolean inRayCluster,
+    boolean mayMountConfFile,
     ImexChannel channel,
     TuningOptions policy,
-    Set<String> pools,
+    List<String> pools,
     Reach reach,
     Peers peers) {
 
@@ -52,9 +55,10 @@ public record RuleContext(
         Set.of(machine.shape().vendor()),
         false,
         false,
+        false,
         ImexChannel.UP_TO_THE_PLUGIN,
         TuningOptions.DEFAULT,
-        Set.of(),
+        List.of(""),
         new Reach(List.of(machine), false),
         Peers.NONE);
   }

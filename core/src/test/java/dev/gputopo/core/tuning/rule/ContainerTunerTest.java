@@ -77,9 +77,10 @@ class ContainerTunerTest {
                 Set.of(Vendor.NVIDIA),
                 false,
                 false,
+                true,
                 RuleContext.ImexChannel.UP_TO_THE_PLUGIN,
                 new TuningOptions(allocator, Mnnvl.AUTO, false, List.of()),
-                Set.of(),
+                List.of(""),
                 new Reach(Stream.of(reach).map(ContainerTunerTest::target).toList(), false),
                 Peers.NONE));
     Remarks remarks = Remarks.empty();

@@ -34,7 +34,7 @@ public record NodePool(
 
   public static final String UNIQUE_RULE = "every node pool needs a name of its own";
   public static final String DEFAULT_RULE =
-      "only NCCL takes an empty value for none, so a pool's other variables need a default in"
+      "only an NCCL variable can be left unset, so a pool's other variables need a default in"
           + " spec.env";
 
   public Map<String, String> variables() {

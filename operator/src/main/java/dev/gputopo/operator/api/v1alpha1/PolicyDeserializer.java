@@ -31,11 +31,18 @@ import org.jspecify.annotations.Nullable;
  * applies.
  *
  * <p>An unknown value gets its field's default, with two exceptions that keep the policy from
- * changing pods it was not meant for: an unknown {@code action} only audits, and a selector
- * requirement that cannot be read matches nothing.
+ * changing pods it was not meant for: an unknown {@code action} only audits, and a selector that
+ * cannot be read whole matches nothing.
  */
 public final class PolicyDeserializer extends JsonDeserializer<GpuTopologyPolicy> {
   private static final ObjectMapper JSON = new ObjectMapper();
+
+  /** No label both exists and does not. */
+  private static final String MATCHES_NOTHING =
+      """
+      {"matchExpressions": [{"key": "unreadable", "operator": "Exists"}, {"key": "unreadable", "operator": "DoesNotExist"}]}
+      """;
+
   private static final Map<JavaType, Map<String, BeanPropertyDefinition>> PROPERTIES =
       new ConcurrentHashMap<>();
 
@@ -65,12 +72,24 @@ public final class PolicyDeserializer extends JsonDeserializer<GpuTopologyPolicy
   /** Returns the part of the value that fits the type, or null if none does. */
   private static @Nullable JsonNode known(
       JsonNode value, JavaType type, String path, List<String> unknown) throws IOException {
+    if (type.hasRawClass(Selector.class)) {
+      int before = unknown.size();
+      JsonNode selector = value.isObject() ? knownFields(value, type, path, unknown) : null;
+      if (selector == null) {
+        unknown.add(describe(path, value));
+      }
+      return unknown.size() == before ? selector : JSON.readTree(MATCHES_NOTHING);
+    }
     if (type.isRecordType() && value.isObject()) {
       return knownFields(value, type, path, unknown);
     }
     if (type.isMapLikeType() && value.isObject()) {
       ObjectNode entries = JSON.createObjectNode();
       for (Map.Entry<String, JsonNode> entry : value.properties()) {
+        if (path.endsWith(".env") && !isAllowedVariable(entry.getKey(), entry.getValue())) {
+          unknown.add(Excerpt.line(path + "." + entry.getKey()));
+          continue;
+        }
         JsonNode kept =
             known(entry.getValue(), type.getContentType(), path + "." + entry.getKey(), unknown);
         if (kept != null) {
@@ -95,14 +114,8 @@ public final class PolicyDeserializer extends JsonDeserializer<GpuTopologyPolicy
       JsonNode list, JavaType itemType, String path, List<String> unknown) throws IOException {
     ArrayNode items = JSON.createArrayNode();
     for (int index = 0; index < list.size(); index++) {
-      int before = unknown.size();
       JsonNode kept = known(list.get(index), itemType, path + "[" + index + "]", unknown);
-      if (itemType.hasRawClass(Selector.Requirement.class) && unknown.size() > before) {
-        // No label both exists and does not.
-        String key = list.get(index).path("key").asText();
-        items.addObject().put("key", key).put("operator", "Exists");
-        items.addObject().put("key", key).put("operator", "DoesNotExist");
-      } else if (kept != null) {
+      if (kept != null) {
         items.add(kept);
       }
     }
@@ -131,6 +144,16 @@ public final class PolicyDeserializer extends JsonDeserializer<GpuTopologyPolicy
       }
     }
     return fields;
+  }
+
+  /**
+   * Whatever the cluster's CRD lets through, a policy cannot set such a name as LD_PRELOAD, or add
+   * a line to NCCL's file.
+   */
+  private static boolean isAllowedVariable(String name, JsonNode value) {
+    return name.matches(ProfileValues.NAME)
+        && !name.matches(ProfileValues.RESERVED)
+        && (!value.isTextual() || value.asText().matches(ProfileValues.VALUE));
   }
 
   /** A later CRD may allow more than this release's does. */

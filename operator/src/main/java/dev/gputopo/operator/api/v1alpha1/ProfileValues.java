@@ -15,7 +15,8 @@ import org.jspecify.annotations.Nullable;
 public record ProfileValues(
     @JsonProperty("default")
         @JsonPropertyDescription(
-            "The value under a profile that is not listed. Without it, that is empty.")
+            "The value under a profile that is not listed. Without it, the variable has no effect"
+                + " there.")
         @Pattern(VALUE)
         @Nullable String otherwise,
     @JsonPropertyDescription("The value under the unknown profile.") @Pattern(VALUE)
@@ -45,7 +46,7 @@ public record ProfileValues(
   public static final String RESERVED_RULE =
       "the P2P, MNNVL and cuMem variables are set through mode, p2pLevel and mnnvl";
   public static final String DEFAULT_RULE =
-      "only NCCL takes an empty value for none, so any other variable needs a default";
+      "only an NCCL variable can be left unset, so any other variable needs a default";
 
   public String under(Profile profile) {
     String listed =

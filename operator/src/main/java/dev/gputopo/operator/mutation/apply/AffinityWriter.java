@@ -1,7 +1,5 @@
 package dev.gputopo.operator.mutation.apply;
 
-import static java.util.stream.Collectors.toSet;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -17,8 +15,6 @@ import dev.gputopo.operator.mutation.pod.AffinityPaths;
 import dev.gputopo.operator.mutation.pod.PodJson;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.stream.Stream;
 
 /** Adds a plan's affinity to a pod. Adding the same twice adds nothing. */
 final class AffinityWriter {
@@ -26,35 +22,20 @@ final class AffinityWriter {
 
   private final PodJson pod;
   private final List<Change> changes;
-  private final Set<String> usersLists;
-  private boolean changedUsersList;
 
   private AffinityWriter(PodJson pod, List<Change> changes) {
     this.pod = pod;
     this.changes = changes;
-    usersLists =
-        Stream.of(
-                AffinityPaths.REQUIRED_NODE_TERMS,
-                AffinityPaths.PREFERRED_NODE_TERMS,
-                AffinityPaths.REQUIRED_POD_TERMS,
-                AffinityPaths.PREFERRED_POD_TERMS)
-            .filter(list -> !pod.json().at(list).isEmpty())
-            .collect(toSet());
   }
 
-  /** Returns whether a list that the user wrote was changed. */
-  static boolean write(Plan plan, PodJson pod, boolean keepsGroupLabel, List<Change> changes) {
+  static void write(Plan plan, PodJson pod, boolean keepsGroupLabel, List<Change> changes) {
     Placement placement = plan.placement();
-    if (placement.isEmpty()) {
-      return false;
-    }
     var writer = new AffinityWriter(pod, changes);
     placement.nodeTerms().forEach(writer::addNodeTerm);
     if (placement.sameClique() != PolicySpec.Strength.NONE) {
       writer.addPodTerm(plan.group().orElseThrow(), keepsGroupLabel, placement.sameClique());
     }
     placement.joinsClique().ifPresent(clique -> pod.annotate(Map.of(Keys.JOINS_CLIQUE, clique)));
-    return writer.changedUsersList;
   }
 
   private void addNodeTerm(Placement.NodeTerm term) {
@@ -120,7 +101,6 @@ final class AffinityWriter {
     ArrayNode items = pod.json().withArray(list + below);
     if (items.valueStream().noneMatch(item::equals)) {
       items.add(item);
-      changedUsersList |= usersLists.contains(list);
       changes.add(
           new Change(
               (list + below).substring(1).replaceAll("/(\\d+)", "[$1]").replace('/', '.'),

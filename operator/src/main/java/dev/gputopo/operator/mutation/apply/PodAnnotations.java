@@ -4,9 +4,11 @@ import static java.util.stream.Collectors.joining;
 
 import dev.gputopo.core.Keys;
 import dev.gputopo.core.engine.Launch;
+import dev.gputopo.core.tuning.Slot;
 import dev.gputopo.operator.model.AppliedTuning;
 import dev.gputopo.operator.mutation.plan.ContainerPlan;
 import dev.gputopo.operator.mutation.plan.Plan;
+import dev.gputopo.operator.mutation.pod.ConfFileVolume;
 import dev.gputopo.operator.mutation.pod.PodSlots;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -26,10 +28,21 @@ public final class PodAnnotations {
     applied
         .values()
         .forEach(
-            (container, values) ->
-                values.forEach(
-                    (slot, value) ->
-                        annotations.put(PodSlots.annotationKey(container, slot.key()), value)));
+            (container, values) -> {
+              values.forEach(
+                  (slot, value) ->
+                      annotations.put(PodSlots.annotationKey(container, slot.key()), value));
+              if (values.containsKey(Slot.CONF_FILE)) {
+                annotations.put(
+                    PodSlots.annotationKey(container, Slot.FILE_KEY), ConfFileVolume.text(values));
+              }
+            });
+    if (applied.gated()) {
+      annotations.put(Keys.GATED, "true");
+    }
+    if (applied.ownTopology()) {
+      annotations.put(Keys.OWN_TOPOLOGY, "true");
+    }
     applied.groupFlag().ifPresent(flag -> annotations.put(Keys.GROUP_FLAG, flag.toString()));
     if (!applied.clique().isEmpty()) {
       annotations.put(Keys.BOUND_CLIQUE, applied.clique());
@@ -67,7 +80,9 @@ public final class PodAnnotations {
         || plan.containers().stream().anyMatch(ContainerPlan::appendsArgument)) {
       parts.add("args");
     }
-    plan.shm().ifPresent(_ -> parts.add("volumeMounts"));
+    if (plan.shm().isPresent() || plan.containers().stream().anyMatch(plan::mountsConfFile)) {
+      parts.add("volumeMounts");
+    }
     if (!plan.placement().isEmpty()) {
       parts.add("affinity");
     }

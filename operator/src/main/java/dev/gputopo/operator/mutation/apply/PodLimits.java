@@ -32,7 +32,11 @@ final class PodLimits {
                 slot ->
                     slot.equals(Slot.IB_HCA)
                         ? HcaList.MAX_LENGTH
-                        : Slot.NAMED.contains(slot) ? 0 : ProfileValues.MAX_LENGTH)
+                        : slot.equals(Slot.CONF_FILE)
+                            ? 2L
+                                * ProfileValues.MAX_LENGTH
+                                * plan.policy().options().variables().size()
+                            : Slot.NAMED.contains(slot) ? 0 : ProfileValues.MAX_LENGTH)
             .sum();
     if (bytes + growth > MAX_ANNOTATION_BYTES) {
       throw new BadInputException(

@@ -5,6 +5,7 @@ import dev.gputopo.core.Keys;
 import dev.gputopo.core.engine.Launch;
 import dev.gputopo.operator.mutation.plan.ContainerPlan;
 import dev.gputopo.operator.mutation.plan.Plan;
+import dev.gputopo.operator.mutation.pod.ConfFileVolume;
 import dev.gputopo.operator.mutation.pod.ContainerJson;
 import dev.gputopo.operator.mutation.pod.PodJson;
 import dev.gputopo.operator.mutation.pod.PodSlots;
@@ -12,10 +13,8 @@ import dev.gputopo.operator.mutation.pod.RecordedReferences;
 import dev.gputopo.operator.mutation.pod.SharedMemory;
 import dev.gputopo.operator.mutation.pod.TuningMarks;
 import java.util.ArrayList;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 
 /** Applies a plan to a new pod, and lists what it changed. An audit changes only its metadata. */
 public final class PodPatcher {
@@ -24,33 +23,20 @@ public final class PodPatcher {
   private final PodJson pod;
   private final List<Change> changes = new ArrayList<>();
 
-  /** The lists of the user's own that were changed. */
-  private final Set<String> changedLists = new LinkedHashSet<>();
-
   private PodPatcher(Plan plan, PodJson pod) {
     this.plan = plan;
     this.pod = pod;
   }
 
   /**
-   * What was done to a pod.
-   *
-   * @param changes all but the variables, whose values are in the plan
+   * Modifies {@code pod}, which must hold nothing of an earlier mutation. Returns the changes but
+   * for the variables, whose values are in the plan.
    */
-  public record Result(List<Change> changes, List<String> warnings) {}
-
-  /** Modifies {@code pod}, which must hold nothing of an earlier mutation. */
-  public static Result apply(Plan plan, PodJson pod) {
+  public static List<Change> apply(Plan plan, PodJson pod) {
     var patcher = new PodPatcher(plan, pod);
     patcher.apply();
     PodLimits.check(plan, pod);
-    return new Result(
-        patcher.changes,
-        patcher.changedLists.isEmpty() || !pod.isAppliedByHand()
-            ? List.of()
-            : List.of(
-                "a second `kubectl apply` of this Pod will fail, because gputopo changed its %s, which kubectl will try to restore; use `kubectl replace --force`, or a Deployment or Job"
-                    .formatted(String.join(" and ", patcher.changedLists))));
+    return patcher.changes;
   }
 
   private void apply() {
@@ -58,9 +44,7 @@ public final class PodPatcher {
     if (!plan.audit()) {
       plan.containers().forEach(this::applyTo);
       plan.shm().ifPresent(this::mount);
-      if (AffinityWriter.write(plan, pod, keepsGroupLabel, changes)) {
-        changedLists.add("affinity");
-      }
+      AffinityWriter.write(plan, pod, keepsGroupLabel, changes);
     }
     label(
         Keys.POLICY,
@@ -109,11 +93,17 @@ public final class PodPatcher {
     ContainerJson json = pod.container(container.name());
     String path = pathOf("containers", container.name());
     container.scriptEdit().ifPresent(edit -> editScript(json, edit, path));
-    SlotWriter.write(json, container.settings().keySet());
+    SlotWriter.write(
+        json, container.settings().keySet().stream().filter(slot -> !slot.isInFile()).toList());
+    if (plan.mountsConfFile(container)) {
+      changes.add(
+          new Change(
+              path + "volumeMounts",
+              null,
+              ConfFileVolume.add(pod, json).toString(),
+              "shows NCCL the file of its node's variables"));
+    }
     if (container.appendsArgument()) {
-      if (json.json().has("args")) {
-        changedLists.add("args");
-      }
       // Without args there is a command, which already discards the image's CMD.
       json.json().withArrayProperty("args").add(PodSlots.FLAG_ARGUMENT);
       changes.add(
@@ -132,7 +122,6 @@ public final class PodPatcher {
     String before = container.json().path(field).path(index).asText();
     String after = edit.applyTo(before);
     container.json().withArrayProperty(field).set(index, after);
-    changedLists.add(field);
     edit.changedLines(before)
         .forEach(
             line ->

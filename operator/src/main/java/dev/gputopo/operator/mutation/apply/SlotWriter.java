@@ -8,7 +8,6 @@ import dev.gputopo.core.tuning.Variables;
 import dev.gputopo.operator.mutation.pod.ContainerJson;
 import dev.gputopo.operator.mutation.pod.PodSlots;
 import java.util.List;
-import java.util.Set;
 
 /** Adds slots to a container's {@code env}. */
 final class SlotWriter {
@@ -16,7 +15,7 @@ final class SlotWriter {
 
   private SlotWriter() {}
 
-  static void write(ContainerJson container, Set<Slot> slots) {
+  static void write(ContainerJson container, List<Slot> slots) {
     List<JsonNode> secrets =
         container
             .json()

@@ -18,7 +18,7 @@ public record Difference(
   public String text() {
     return name
         + ": "
-        + Excerpt.line(requireNonNullElse(now, "unset"))
+        + ("".equals(now) ? "empty" : Excerpt.line(requireNonNullElse(now, "unset")))
         + " -> "
         + requireNonNullElse(afterRestart, "unset");
   }

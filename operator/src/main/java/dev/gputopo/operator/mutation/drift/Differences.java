@@ -1,17 +1,20 @@
 package dev.gputopo.operator.mutation.drift;
 
 import dev.gputopo.core.tuning.Slot;
+import dev.gputopo.core.tuning.rule.ConfFileRule;
+import dev.gputopo.core.tuning.rule.ContainerTuner;
 import dev.gputopo.operator.model.AppliedTuning;
 import dev.gputopo.operator.mutation.plan.ContainerPlan;
 import dev.gputopo.operator.mutation.plan.Plan;
 import dev.gputopo.operator.mutation.pod.SharedMemory;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
 
 /** Compares what a pod has with a plan. A value that has no effect counts as none. */
 final class Differences {
@@ -24,16 +27,20 @@ final class Differences {
         found -> found.containers().forEach(container -> containers.add(container.name())));
     for (String name : containers) {
       Optional<ContainerPlan> planned = plan.flatMap(found -> found.container(name));
-      Map<Slot, String> now = has.valuesOf(name);
-      Map<Slot, String> wanted = planned.map(ContainerPlan::values).orElse(Map.of());
-      var slots = new LinkedHashSet<>(now.keySet());
-      slots.addAll(wanted.keySet());
-      for (Slot slot : slots) {
-        if (!Objects.equals(inEffect(slot, now), inEffect(slot, wanted))) {
-          differences.add(
-              new Difference(name, slot.variable(), inEffect(slot, now), inEffect(slot, wanted)));
-        }
-      }
+      Map<Slot, String> values = planned.map(ContainerPlan::values).orElse(Map.of());
+      Map<String, String> now = inEffect(has.valuesOf(name));
+      // A pod that runs on its starting values lacks at most what it does not need.
+      Map<String, String> wanted =
+          !has.isSettled() && ContainerTuner.suffice(has.valuesOf(name), values)
+              ? now
+              : inEffect(values);
+      Stream.concat(now.keySet().stream(), wanted.keySet().stream())
+          .distinct()
+          .filter(variable -> !Objects.equals(now.get(variable), wanted.get(variable)))
+          .forEach(
+              variable ->
+                  differences.add(
+                      new Difference(name, variable, now.get(variable), wanted.get(variable))));
       if (!has.shmMounted()
           && planned.filter(container -> container.container().hasDefaultShm()).isPresent()) {
         plan.flatMap(Plan::shm)
@@ -44,8 +51,16 @@ final class Differences {
     return differences;
   }
 
-  private static @Nullable String inEffect(Slot slot, Map<Slot, String> values) {
-    String value = values.getOrDefault(slot, "");
-    return slot.isInEffect(value) ? value : null;
+  /** By the variable's name, as it makes no difference to NCCL whether a value is in the file. */
+  private static Map<String, String> inEffect(Map<Slot, String> values) {
+    var byName = new LinkedHashMap<String, String>();
+    values.forEach(
+        (slot, value) -> {
+          if (slot.isInEffect(value)
+              && !(slot.equals(Slot.CONF_FILE) && value.startsWith(ConfFileRule.DIRECTORY))) {
+            byName.put(slot.variable(), value);
+          }
+        });
+    return byName;
   }
 }

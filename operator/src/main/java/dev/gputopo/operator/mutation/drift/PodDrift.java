@@ -1,15 +1,13 @@
 package dev.gputopo.operator.mutation.drift;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.gputopo.core.topology.LowerCaseNamed;
-import dev.gputopo.core.tuning.Slot;
-import dev.gputopo.core.tuning.Variables;
+import dev.gputopo.core.tuning.rule.ContainerTuner;
 import dev.gputopo.operator.model.ClusterView;
 import dev.gputopo.operator.model.Namespaces;
 import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.model.PodInfo;
 import dev.gputopo.operator.model.PodModel;
+import dev.gputopo.operator.mutation.plan.Groups;
 import dev.gputopo.operator.mutation.plan.Plan;
 import dev.gputopo.operator.mutation.plan.PlanResult;
 import dev.gputopo.operator.mutation.plan.PodPlanner;
@@ -67,13 +65,14 @@ public record PodDrift(
             cluster,
             policy -> new PodPlanner(model, policy, cluster).ifCreatedToday(node, policy.audits()));
     boolean injectsToday = today.plan().filter(plan -> !plan.audit()).isPresent();
-    boolean tuned = pod.stage() == PodInfo.Stage.TUNED;
+    PodInfo.Stage stage = stageOf(pod, node, cluster);
+    boolean tuned = stage == PodInfo.Stage.TUNED;
     List<Difference> differences =
         tuned ? ofTuned(model, node, cluster) : Differences.between(model.applied(), today.plan());
-    List<String> unreached = tuned ? unreached(model, node, cluster) : List.of();
+    List<String> unreached = tuned ? unreached(pod, node, cluster) : List.of();
     List<String> disagreements = tuned ? RankAgreement.disagreements(pod, cluster) : List.of();
     State state =
-        switch (pod.stage()) {
+        switch (stage) {
           case TUNED ->
               !differences.isEmpty() || !disagreements.isEmpty()
                   ? State.OUTDATED
@@ -85,21 +84,56 @@ public record PodDrift(
     return new PodDrift(state, differences, unreached, disagreements, today);
   }
 
+  /**
+   * Returns the pod's stage. A pod that missed its binding counts as tuned if its starting values
+   * are those of its node.
+   */
+  public static PodInfo.Stage stageOf(PodInfo pod, NodeInfo node, ClusterView cluster) {
+    boolean lacksNothing =
+        pod.stage() == PodInfo.Stage.MISSED
+            && pod.model()
+                .flatMap(
+                    model ->
+                        cluster
+                            .policy(pod.policy())
+                            .filter(policy -> !policy.audits())
+                            .map(
+                                policy ->
+                                    new PodPlanner(model, policy, cluster)
+                                        .atBinding(Groups.of(pod, cluster), node)))
+                .filter(
+                    plan ->
+                        plan.containers().stream()
+                            .allMatch(
+                                container ->
+                                    ContainerTuner.suffice(
+                                        pod.applied().valuesOf(container.name()),
+                                        container.values())))
+                .isPresent();
+    return lacksNothing ? PodInfo.Stage.TUNED : pod.stage();
+  }
+
   /** Whether a tuned or audited pod is outdated, leaving aside the other ranks of its group. */
   public static boolean wouldGetOtherSettings(PodInfo pod, NodeInfo node, ClusterView cluster) {
     return pod.model()
-        .filter(_ -> pod.stage() == PodInfo.Stage.TUNED)
+        .filter(_ -> pod.stage() != PodInfo.Stage.AUDITED)
         .map(model -> !ofTuned(model, node, cluster).isEmpty())
         .orElseGet(() -> of(pod, node, cluster).state() == State.OUTDATED);
   }
 
-  /** Judged under the policy that tuned it. Empty where that is gone. */
-  public static List<String> unreached(PodModel pod, NodeInfo node, ClusterView cluster) {
-    return cluster.policies().stream()
-        .filter(policy -> policy.name().equals(pod.applied().policy()))
+  /** Compares the pod with the policy that tuned it. Returns nothing if that policy was deleted. */
+  public static List<String> unreached(PodInfo pod, NodeInfo node, ClusterView cluster) {
+    return pod.model()
         .flatMap(
-            policy -> new PodPlanner(pod, policy, cluster).asRunning(node).unreached().stream())
-        .toList();
+            model ->
+                cluster
+                    .policy(pod.policy())
+                    .map(
+                        policy ->
+                            new PodPlanner(model, policy, cluster)
+                                .asRunning(Groups.of(pod, cluster), node)
+                                .unreached()))
+        .orElse(List.of());
   }
 
   /**
@@ -126,22 +160,7 @@ public record PodDrift(
                         other ->
                             other.container().equals(one.container())
                                 && other.name().equals(one.name())))
-        .filter(one -> !followsFirstRank(one, restarted))
         .toList();
-  }
-
-  /** A policy's variable that ranks must share has the value for the first rank's node. */
-  private static boolean followsFirstRank(Difference difference, Plan plan) {
-    String now = requireNonNullElse(difference.now(), "");
-    return plan.group().isPresent()
-        && Variables.mustAgreeBetweenRanks(difference.name())
-        && plan.pod()
-            .applied()
-            .valuesOf(difference.container())
-            .containsKey(Slot.of(difference.name()))
-        && plan.policy().options().variables().stream()
-            .filter(variable -> variable.slot().variable().equals(difference.name()))
-            .anyMatch(variable -> variable.canBe(now));
   }
 
   private static PlanResult plan(

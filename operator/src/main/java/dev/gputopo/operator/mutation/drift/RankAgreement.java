@@ -4,22 +4,25 @@ import dev.gputopo.core.engine.AllReduceFlag;
 import dev.gputopo.core.engine.LaunchSummary;
 import dev.gputopo.core.tuning.Slot;
 import dev.gputopo.core.tuning.rule.EnvRules;
+import dev.gputopo.operator.crd.PolicySchema;
 import dev.gputopo.operator.model.ClusterView;
 import dev.gputopo.operator.model.ContainerModel;
 import dev.gputopo.operator.model.PodInfo;
 import dev.gputopo.operator.model.PodModel;
 import dev.gputopo.operator.mutation.plan.Group;
 import dev.gputopo.operator.mutation.plan.Groups;
+import dev.gputopo.operator.policy.Policy;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
- * Finds what the ranks of a group must share and do not. One operator replica never lets that
- * happen, but two can admit a group's first ranks in the same instant.
+ * Finds what the ranks of a group must share and do not. That happens where their templates differ,
+ * or the policy changed while they were created.
  */
 public final class RankAgreement {
   private RankAgreement() {}
@@ -31,7 +34,9 @@ public final class RankAgreement {
       return List.of();
     }
     var names = new TreeSet<String>();
-    for (PodModel other : Groups.of(pod, cluster).map(Group::distinctOthers).orElse(List.of())) {
+    Policy policy = cluster.policy(pod.policy()).orElseGet(PolicySchema::defaultPolicy);
+    for (PodInfo rank : Groups.of(pod, cluster).map(Group::distinctOthers).orElse(List.of())) {
+      PodModel other = rank.model().orElseThrow();
       Optional<Boolean> ownFlag = own.applied().groupFlag();
       Optional<Boolean> otherFlag = other.applied().groupFlag();
       if (ownFlag.isPresent()
@@ -41,8 +46,12 @@ public final class RankAgreement {
           && startsEngine(other)) {
         names.add(AllReduceFlag.OPTION);
       }
-      if (own.applied().isSettled() && other.applied().isSettled()) {
-        tuned(own).forEach(a -> tuned(other).forEach(b -> compare(own, a, other, b, names)));
+      if (!pod.node().isEmpty() && !rank.node().isEmpty()) {
+        Predicate<ContainerModel> shares = container -> !Group.worksAlone(container, policy);
+        tuned(own)
+            .filter(shares)
+            .forEach(
+                a -> tuned(other).filter(shares).forEach(b -> compare(own, a, other, b, names)));
       }
     }
     return List.copyOf(names);
@@ -53,7 +62,7 @@ public final class RankAgreement {
     Map<Slot, String> ofA = own.applied().valuesOf(a.name());
     Map<Slot, String> ofB = other.applied().valuesOf(b.name());
     Stream.concat(ofA.keySet().stream(), ofB.keySet().stream())
-        .filter(slot -> !ofA.getOrDefault(slot, "").equals(ofB.getOrDefault(slot, "")))
+        .filter(slot -> !valueOf(slot, ofA).equals(valueOf(slot, ofB)))
         .filter(Slot::mustAgreeBetweenRanks)
         .filter(slot -> !a.userVariables().holds(slot) && !b.userVariables().holds(slot))
         .filter(
@@ -71,5 +80,14 @@ public final class RankAgreement {
 
   private static boolean startsEngine(PodModel pod) {
     return tuned(pod).anyMatch(container -> container.launch().kind() != LaunchSummary.Kind.OTHER);
+  }
+
+  /** One rank may have a variable in its file, and another in its env. */
+  private static String valueOf(Slot slot, Map<Slot, String> values) {
+    return values.entrySet().stream()
+        .filter(entry -> entry.getKey().variable().equals(slot.variable()))
+        .map(Map.Entry::getValue)
+        .findFirst()
+        .orElse("");
   }
 }

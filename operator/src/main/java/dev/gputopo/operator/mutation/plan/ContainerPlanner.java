@@ -1,12 +1,13 @@
 package dev.gputopo.operator.mutation.plan;
 
 import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.toSet;
 
 import dev.gputopo.core.engine.LaunchSummary;
 import dev.gputopo.core.tuning.GpuDemand;
 import dev.gputopo.core.tuning.Mode;
 import dev.gputopo.core.tuning.ModeChoice;
+import dev.gputopo.core.tuning.NodeShape;
+import dev.gputopo.core.tuning.Profile;
 import dev.gputopo.core.tuning.Slot;
 import dev.gputopo.core.tuning.Tuning;
 import dev.gputopo.core.tuning.TuningRules;
@@ -27,6 +28,7 @@ import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.model.PodModel;
 import dev.gputopo.operator.mutation.pod.ControllerGroups;
 import dev.gputopo.operator.policy.Policy;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -74,32 +76,36 @@ final class ContainerPlanner {
                 new GpuDemand(
                     gpus.on(node), launch.parallelism().tensor(), gpus.oneMesh(), gpus.vendors()),
                 mode);
+    NodeShape shape = node.shape().seenBy(gpus.vendors());
+    // Where DRA stands behind the resource, no device plugin is there to add a channel.
+    boolean byDra = container.references().draBacksResource() && !node.hasDevicePlugin();
     return new TargetNode(
-        node.shape().seenBy(gpus.vendors()),
+        byDra ? shape.with(NodeShape.Trait.NO_IMEX_CHANNEL) : shape,
         tuning,
         node.hcas(),
         node.whyNoHcas(),
         policy.poolOf(node.labels()).orElse(""));
   }
 
-  /** A forced mode also holds for a node that does not exist yet. */
-  Reach reach(NodeGroups fleet, NodeConstraints constraints) {
+  /**
+   * Where no node is in reach, {@code otherwise} stands in. A forced mode also holds for a node
+   * that does not exist yet.
+   */
+  Reach reach(NodeGroups fleet, NodeConstraints constraints, NodeInfo otherwise) {
     List<NodeInfo> nodes =
-        fleet
-            .onlyNode()
-            .map(List::of)
-            .orElseGet(
-                () ->
-                    fleet.examplesWithin(constraints, policy.poolSelectors()).stream()
-                        .filter(gpus::mayFit)
-                        .toList());
+        fleet.fixed().size() == 1
+            ? fleet.fixed()
+            : fleet.examplesWithin(constraints, policy.poolSelectors()).stream()
+                .filter(gpus::mayFit)
+                .toList();
     return new Reach(
-        (nodes.isEmpty() ? List.of(NodeInfo.absent("")) : nodes)
-            .stream().map(this::target).toList(),
-        nodes.isEmpty() || constraints.gated());
+        (nodes.isEmpty() ? List.of(otherwise) : nodes).stream().map(this::target).toList(),
+        nodes.isEmpty() || constraints.has(NodeConstraints.Trait.GATED));
   }
 
-  ContainerTuner tuner(boolean isRank, Reach reach, Peers peers) {
+  /** The constraints decide which node pools it may land in. */
+  ContainerTuner tuner(Optional<Group> group, NodeConstraints constraints, Reach reach) {
+    boolean isRank = isRank(group);
     return new ContainerTuner(
         new RuleContext(
             launch,
@@ -109,18 +115,41 @@ final class ContainerPlanner {
             gpus.vendors(),
             isRank,
             pod.labels().containsKey(ControllerGroups.RAY_CLUSTER),
+            pod.mayMountConfFile(),
             channel(),
             policy.options(),
-            policy.pools().stream()
-                .filter(pool -> !pod.constraints().ruleOut(pool.nodeSelector()))
-                .map(NodePool::name)
-                .collect(toSet()),
+            pools(
+                spansNodes(group) && !policy.pools().isEmpty()
+                    ? constraints.onAnyHost()
+                    : constraints),
             reach,
-            peers));
+            isRank ? group.orElseThrow().peers(policy) : Peers.NONE));
   }
 
-  boolean engineSpansNodes() {
-    return launch.engineSpansNodes();
+  boolean spansNodes(Optional<Group> group) {
+    return isRank(group) || launch.engineSpansNodes();
+  }
+
+  private boolean isRank(Optional<Group> group) {
+    return group.isPresent() && !Group.worksAlone(container, policy);
+  }
+
+  /**
+   * A node is in the first pool that it matches, so no pool counts after one that the constraints
+   * imply.
+   */
+  private List<String> pools(NodeConstraints constraints) {
+    var possible = new ArrayList<String>();
+    for (NodePool pool : policy.pools()) {
+      if (!constraints.ruleOut(pool.nodeSelector())) {
+        possible.add(pool.name());
+        if (constraints.imply(pool.nodeSelector())) {
+          return possible;
+        }
+      }
+    }
+    possible.add("");
+    return possible;
   }
 
   /**
@@ -137,17 +166,22 @@ final class ContainerPlanner {
         : Optional.empty();
   }
 
-  ContainerPlan untilBound(Map<Slot, String> created) {
-    Tuning waiting = TuningRules.unknown("the node was not known when the pod was created");
+  /** With {@code alike}, all nodes in reach need just these values, and have that profile. */
+  ContainerPlan untilBound(
+      Map<Slot, String> starting, Optional<Profile> alike, List<String> unreached) {
+    String reason =
+        alike.isPresent()
+            ? "every node that the pod can land on needs these settings"
+            : TuningRules.unknown("the node was not known when the pod was created").reason();
     var settings = new LinkedHashMap<Slot, Setting>();
-    created.forEach((slot, value) -> settings.put(slot, new Setting(value, waiting.reason())));
+    starting.forEach((slot, value) -> settings.put(slot, new Setting(value, reason)));
     return new ContainerPlan(
         container,
         gpus.on(NodeInfo.absent("")),
-        waiting.profile(),
+        alike.orElse(Profile.UNKNOWN),
         settings,
-        waiting.reason(),
-        List.of());
+        reason,
+        unreached);
   }
 
   ContainerPlan onNode(

@@ -7,6 +7,7 @@ import dev.gputopo.operator.model.ClusterView;
 import dev.gputopo.operator.model.ContainerModel;
 import dev.gputopo.operator.model.PodInfo;
 import dev.gputopo.operator.model.PodModel;
+import dev.gputopo.operator.policy.Policy;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.IdentityHashMap;
@@ -35,16 +36,23 @@ public record Group(String id, Map<String, String> identity, List<PodInfo> other
     return new Group(id, changed, others);
   }
 
-  /** The other ranks, but only one of those that have the same containers and the same values. */
-  public List<PodModel> distinctOthers() {
+  /**
+   * Returns one of each set of other ranks that have the same containers and values, and are all
+   * bound or all not.
+   */
+  public List<PodInfo> distinctOthers() {
     // The cache keeps one instance of equal parts, so identity is enough, and quick.
     Set<Object> seen = Collections.newSetFromMap(new IdentityHashMap<>());
-    var distinct = new ArrayList<PodModel>();
-    for (PodInfo rank : others) {
-      PodModel model = rank.model().orElseThrow();
-      boolean newContainers = seen.add(model.containers());
-      if (seen.add(model.applied()) || newContainers) {
-        distinct.add(model);
+    var distinct = new ArrayList<PodInfo>();
+    for (boolean bound : List.of(true, false)) {
+      for (PodInfo rank : others) {
+        PodModel model = rank.model().orElseThrow();
+        if (rank.node().isEmpty() != bound) {
+          boolean newContainers = seen.add(model.containers());
+          if (seen.add(model.applied()) || newContainers) {
+            distinct.add(rank);
+          }
+        }
       }
     }
     return distinct;
@@ -66,25 +74,32 @@ public record Group(String id, Map<String, String> identity, List<PodInfo> other
         .map(Map.Entry::getKey);
   }
 
-  /** If the ranks disagree on the flag, one that needs it speaks for all. */
-  Peers peers() {
-    List<PodModel> ranks = distinctOthers();
+  /** An engine that fits in its own pod shares nothing with its gang, so it is left out. */
+  Peers peers(Policy policy) {
     var containers = new ArrayList<Peers.Peer>();
-    for (PodModel rank : ranks) {
-      for (ContainerModel container : rank.containers()) {
+    for (PodInfo rank : distinctOthers()) {
+      for (ContainerModel container : rank.model().orElseThrow().containers()) {
         Map<Slot, String> values = rank.applied().valuesOf(container.name());
-        if (!values.isEmpty() || rank.applied().values().isEmpty()) {
+        if ((!values.isEmpty() || rank.applied().values().isEmpty())
+            && !worksAlone(container, policy)) {
           containers.add(
               new Peers.Peer(
                   container.launch(),
                   container.userVariables(),
                   values,
-                  rank.applied().isSettled()));
+                  !rank.node().isEmpty(),
+                  rank.applied().groupFlag()));
         }
       }
     }
-    return new Peers(
-        containers,
-        ranks.stream().flatMap(rank -> rank.applied().groupFlag().stream()).max(Boolean::compare));
+    return new Peers(containers);
+  }
+
+  /**
+   * Whether the container runs an engine whose command shows that it needs no GPU of another pod.
+   */
+  public static boolean worksAlone(ContainerModel container, Policy policy) {
+    return container.launch().parallelism().gpus() > 0
+        && container.launch().parallelism().fitsIn(GpuRequest.of(container, policy).least());
   }
 }

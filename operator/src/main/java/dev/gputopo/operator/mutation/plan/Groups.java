@@ -3,24 +3,49 @@ package dev.gputopo.operator.mutation.plan;
 import static java.util.stream.Collectors.joining;
 
 import dev.gputopo.core.text.Digest;
+import dev.gputopo.operator.api.v1alpha1.PolicySpec;
 import dev.gputopo.operator.model.ClusterView;
+import dev.gputopo.operator.model.NodeConstraints;
 import dev.gputopo.operator.model.PodInfo;
 import dev.gputopo.operator.model.PodModel;
 import dev.gputopo.operator.model.RankIndex;
 import dev.gputopo.operator.policy.Policy;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Finds the group of a pod, and its living ranks. */
 public final class Groups {
+  private static final List<String> VCLUSTER_LABELS =
+      List.of("vcluster.loft.sh/namespace", "vcluster.loft.sh/managed-by");
+
   private Groups() {}
 
   /**
    * The pod's annotation comes first, then the policy's {@code groupLabels}, then its controller.
    */
   public static Map<String, String> identityOf(PodModel pod, Policy policy) {
+    return withTenant(pod, ownIdentity(pod, policy));
+  }
+
+  /**
+   * vcluster puts all of its namespaces in one of the host's, so equal names there are not one job.
+   */
+  private static Map<String, String> withTenant(PodModel pod, Map<String, String> identity) {
+    if (identity.isEmpty() || !pod.labels().containsKey(VCLUSTER_LABELS.getFirst())) {
+      return identity;
+    }
+    var scoped = new LinkedHashMap<>(identity);
+    VCLUSTER_LABELS.stream()
+        .filter(pod.labels()::containsKey)
+        .forEach(key -> scoped.put(key, pod.labels().getOrDefault(key, "")));
+    return scoped;
+  }
+
+  private static Map<String, String> ownIdentity(PodModel pod, Policy policy) {
     Optional<List<String>> keys =
         pod.options()
             .groupBy()
@@ -61,32 +86,48 @@ public final class Groups {
                         .toList()));
   }
 
-  /** The group that a new rank joins: that of its living peers, or else a new one. */
-  public static Group joinedBy(PodModel pod, Policy policy, RankIndex index) {
+  /** Returns the group that a new pod joins: that of its stored peers, or else a new one. */
+  public static Optional<Group> joinedBy(PodModel pod, Policy policy, ClusterView cluster) {
     Map<String, String> identity = identityOf(pod, policy);
-    String id = idOf(identity);
-    // The job may have started under other groupLabels. Its ranks keep the label that they have.
-    String byController = idOf(pod.controllerGroup().identity());
-    List<PodInfo> earlier = living(index, byController);
-    if (pod.options().groupBy().isEmpty() && !earlier.isEmpty()) {
-      return new Group(byController, identity, earlier);
+    if (identity.isEmpty()) {
+      return Optional.empty();
     }
-    List<PodInfo> peers = living(index, id);
-    if (!peers.isEmpty()) {
-      return new Group(id, identity, peers);
-    }
-    for (String other : index.groups()) {
-      peers = living(index, other);
-      if (!peers.isEmpty()
-          && identityOf(peers.getFirst().model().orElseThrow(), policy).equals(identity)) {
-        return new Group(other, identity, peers);
-      }
+    RankIndex index = cluster.ranks(pod.namespace());
+    String own = idOf(identity);
+    // The job may have started under other groupLabels or an earlier release. Its ranks keep the
+    // label that they have.
+    String byController =
+        pod.options().groupBy().isEmpty()
+            ? idOf(withTenant(pod, pod.controllerGroup().identity()))
+            : own;
+    Optional<String> running =
+        Stream.of(byController, own)
+            .filter(id -> index.ranks(id).stream().anyMatch(rank -> !rank.terminating()))
+            .findFirst()
+            .or(
+                () ->
+                    index
+                        .all()
+                        .filter(
+                            rank ->
+                                !rank.terminating()
+                                    && identityOf(rank.model().orElseThrow(), policy)
+                                        .equals(identity))
+                        .map(PodInfo::group)
+                        .min(Comparator.naturalOrder()));
+    if (running.isPresent()) {
+      return Optional.of(new Group(running.get(), identity, living(index, running.get())));
     }
     // The scheduler counts terminating pods too, so a new attempt needs a label that they lack.
-    while (!index.ranks(id).isEmpty()) {
+    // Kueue refuses a replacement whose affinity differs, so its pods keep the label.
+    boolean mustJoin =
+        policy.spec().placement().sameClique() == PolicySpec.Strength.REQUIRED
+            && !pod.constraints().has(NodeConstraints.Trait.QUEUED);
+    String id = own;
+    while (mustJoin && !index.ranks(id).isEmpty()) {
       id = Digest.of(id, 16);
     }
-    return new Group(id, identity, List.of());
+    return Optional.of(new Group(id, identity, List.of()));
   }
 
   private static List<PodInfo> living(RankIndex index, String group) {

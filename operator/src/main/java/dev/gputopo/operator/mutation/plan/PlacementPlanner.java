@@ -6,6 +6,7 @@ import dev.gputopo.core.topology.Fabric;
 import dev.gputopo.operator.api.v1alpha1.PolicySpec;
 import dev.gputopo.operator.model.ClusterView;
 import dev.gputopo.operator.model.LabelRequirement;
+import dev.gputopo.operator.model.NodeConstraints;
 import dev.gputopo.operator.model.NodeGroups;
 import dev.gputopo.operator.model.PodModel;
 import dev.gputopo.operator.policy.Policy;
@@ -22,25 +23,23 @@ public final class PlacementPlanner {
     PolicySpec.Placement wanted = policy.spec().placement();
     var terms = new ArrayList<Placement.NodeTerm>();
     var warnings = new ArrayList<String>();
-    int largest =
-        pod.containers().stream()
-            .mapToInt(container -> GpuRequest.of(container, policy).least())
-            .max()
-            .orElse(0);
+    int largest = largestContainer(pod, policy);
     if (largest > 1) {
       terms.add(
           new Placement.NodeTerm(
               new LabelRequirement(
                   NodeLabel.MESH_SIZE.key(), "Gt", Set.of(String.valueOf(largest - 1))),
-              wanted.nvlink(),
+              underQueue(pod, wanted.nvlink()),
               "nvlink"));
     }
     PolicySpec.Strength sameClique =
-        group.isPresent() ? wanted.sameClique() : PolicySpec.Strength.NONE;
+        group.isPresent() && !pod.constraints().has(NodeConstraints.Trait.OWN_TOPOLOGY)
+            ? underQueue(pod, wanted.sameClique())
+            : PolicySpec.Strength.NONE;
     // The scheduler excuses a first pod only if it matches all of its required terms itself. Beside
-    // a
-    // term for other pods, ours would block the group for good.
-    if (sameClique == PolicySpec.Strength.REQUIRED && pod.constraints().requiresOtherPods()) {
+    // a term for other pods, ours would block the group for good.
+    if (sameClique == PolicySpec.Strength.REQUIRED
+        && pod.constraints().has(NodeConstraints.Trait.REQUIRES_OTHER_PODS)) {
       sameClique = PolicySpec.Strength.PREFERRED;
       warnings.add(
           "sameClique is only preferred: beside the pod's own required affinity to other pods, no"
@@ -80,10 +79,60 @@ public final class PlacementPlanner {
     terms.add(
         new Placement.NodeTerm(
             new LabelRequirement(NodeLabel.DEGRADED.key(), "DoesNotExist", Set.of()),
-            policy.avoidDegraded(),
+            underQueue(pod, policy.avoidDegraded()),
             "avoidDegraded"));
     terms.removeIf(term -> term.strength() == PolicySpec.Strength.NONE);
     return new Placement(terms, sameClique, clique, warnings);
+  }
+
+  /**
+   * For a pod of Kueue's: says which required placement is only preferred, and how to state it to
+   * the queue.
+   */
+  public static Optional<String> leftToQueue(PodModel pod, Policy policy) {
+    if (!pod.constraints().has(NodeConstraints.Trait.QUEUED)) {
+      return Optional.empty();
+    }
+    PolicySpec.Placement wanted = policy.spec().placement();
+    var steps = new ArrayList<String>();
+    if (wanted.nvlink() == PolicySpec.Strength.REQUIRED && largestContainer(pod, policy) > 1) {
+      steps.add(
+          "for nvlink, put %s or %s in the ResourceFlavor's nodeLabels and the job's nodeSelector"
+              .formatted(NodeLabel.NVLINK.key(), NodeLabel.MESH_SIZE.key()));
+    }
+    if (wanted.sameClique() == PolicySpec.Strength.REQUIRED
+        && !pod.applied().group().isEmpty()
+        && !pod.constraints().has(NodeConstraints.Trait.OWN_TOPOLOGY)) {
+      steps.add(
+          "for sameClique, annotate the pod template with kueue.x-k8s.io/podset-required-topology: "
+              + NodeLabel.CLIQUE.key());
+    }
+    if (policy.avoidDegraded() == PolicySpec.Strength.REQUIRED) {
+      steps.add("for avoidDegraded, set the chart's agent.degradedTaint to NoSchedule");
+    }
+    return Optional.of(
+            "the policy's required placement is only preferred, because Kueue picks this pod's"
+                + " nodes without seeing it, and could leave it with none. State it to the queue: "
+                + String.join("; ", steps))
+        .filter(_ -> !steps.isEmpty());
+  }
+
+  /**
+   * Kueue reserves nodes from the job's template. A required term of ours could rule out all that
+   * it reserved.
+   */
+  private static PolicySpec.Strength underQueue(PodModel pod, PolicySpec.Strength wanted) {
+    return wanted == PolicySpec.Strength.REQUIRED
+            && pod.constraints().has(NodeConstraints.Trait.QUEUED)
+        ? PolicySpec.Strength.PREFERRED
+        : wanted;
+  }
+
+  private static int largestContainer(PodModel pod, Policy policy) {
+    return pod.containers().stream()
+        .mapToInt(container -> GpuRequest.of(container, policy).least())
+        .max()
+        .orElse(0);
   }
 
   /** Why a rank that is required to stay in one clique has none to go to. */
@@ -108,23 +157,26 @@ public final class PlacementPlanner {
   public static Optional<String> whyNoCliqueHolds(
       PodModel pod, Policy policy, Group group, ClusterView cluster) {
     long own = gpusOf(pod, policy);
-    boolean isWholeJob =
-        group.identity().equals(pod.controllerGroup().identity())
-            && pod.options().groupBy().isEmpty();
+    int declared =
+        pod.options().groupBy().isEmpty()
+                && policy.groupLabels().stream().noneMatch(pod.labels()::containsKey)
+            ? pod.controllerGroup().size()
+            : 0;
+    // The declared ranks include the stored ones that declare the same, and one that is being
+    // replaced.
     long needed =
-        Math.max(
-            isWholeJob ? own * pod.controllerGroup().size() : 0,
-            own
-                + group.others().stream()
-                    .filter(rank -> !rank.uid().isEmpty())
-                    .mapToLong(rank -> gpusOf(rank.model().orElseThrow(), policy))
-                    .sum());
+        own * Math.max(1, declared)
+            + group.others().stream()
+                .map(rank -> rank.model().orElseThrow())
+                .filter(rank -> declared == 0 || rank.controllerGroup().size() != declared)
+                .mapToLong(rank -> gpusOf(rank, policy))
+                .sum();
     long largest =
         cluster.fleet().cliques().values().stream()
             .mapToLong(NodeGroups.Clique::gpus)
             .max()
             .orElse(needed);
-    return needed > largest && cluster.fleet().onlyNode().isEmpty()
+    return needed > largest && cluster.fleet().fixed().isEmpty()
         ? Optional.of(
             "group %s needs at least %d GPUs in one clique, and the largest has %d, so some of its pods will wait; to split it, annotate them with %s: LABEL, or with %4$s: none if they are independent"
                 .formatted(group.name(), needed, largest, Keys.GROUP_BY))

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import dev.gputopo.core.tuning.Profile;
 import dev.gputopo.core.tuning.Slot;
 import dev.gputopo.operator.model.AppliedTuning;
+import dev.gputopo.operator.model.NodeConstraints;
 import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.model.PodModel;
 import dev.gputopo.operator.policy.Policy;
@@ -23,7 +24,8 @@ import java.util.stream.Stream;
  *
  * @param node empty while the pod has none
  * @param audit whether the plan is only recorded in annotations
- * @param groupFlag the group's decision on the all-reduce flag, once it is made
+ * @param groupFlag whether the pod has the all-reduce flag, where the ranks of its group must agree
+ *     on that
  * @param shm the {@code /dev/shm} to add; always empty for a pod that exists already
  * @param notes what the pod's reason says about the whole pod
  */
@@ -77,6 +79,13 @@ public record Plan(
             .collect(joining(" | "));
   }
 
+  /** A policy may set {@code NCCL_CONF_FILE} itself, to a file of the image's. */
+  public boolean mountsConfFile(ContainerPlan container) {
+    return container.settings().containsKey(Slot.CONF_FILE)
+        && policy.options().variables().stream()
+            .noneMatch(variable -> variable.slot().equals(Slot.CONF_FILE));
+  }
+
   public Optional<ContainerPlan> container(String name) {
     return containers.stream().filter(container -> container.name().equals(name)).findAny();
   }
@@ -96,7 +105,12 @@ public record Plan(
         joined.flatMap(_ -> groupFlag),
         joined.flatMap(_ -> node).flatMap(NodeInfo::clique).orElse(""),
         values,
-        !audit && (shm.isPresent() || pod.applied().shmMounted()));
+        !audit && (shm.isPresent() || pod.applied().shmMounted()),
+        pod.applied().gated()
+            || (node.isEmpty() && pod.constraints().has(NodeConstraints.Trait.GATED)),
+        joined.isPresent()
+            && (pod.applied().ownTopology()
+                || pod.constraints().has(NodeConstraints.Trait.OWN_TOPOLOGY)));
   }
 
   public Plan withWarnings(List<String> more) {

@@ -1,12 +1,11 @@
 package dev.gputopo.operator.mutation.plan;
 
 import dev.gputopo.core.Keys;
+import dev.gputopo.core.tuning.Profile;
 import dev.gputopo.core.tuning.Slot;
 import dev.gputopo.core.tuning.rule.ContainerTuner;
-import dev.gputopo.core.tuning.rule.Peers;
 import dev.gputopo.core.tuning.rule.Reach;
 import dev.gputopo.core.tuning.rule.Remarks;
-import dev.gputopo.core.tuning.rule.Setting;
 import dev.gputopo.core.tuning.rule.TargetNode;
 import dev.gputopo.operator.model.AppliedTuning;
 import dev.gputopo.operator.model.ClusterView;
@@ -15,15 +14,14 @@ import dev.gputopo.operator.model.NodeConstraints;
 import dev.gputopo.operator.model.NodeGroups;
 import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.model.PodModel;
+import dev.gputopo.operator.mutation.pod.ControllerGroups;
 import dev.gputopo.operator.policy.Policy;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.BiFunction;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -33,8 +31,17 @@ public final class PodPlanner {
   /** A limit, and no reservation: only what NCCL stores there counts as the pod's memory. */
   private static final String DEFAULT_SHM_SIZE = "8Gi";
 
-  /** One container with its slots, and the rules that fill them. */
-  private record Slotted(ContainerPlanner planner, ContainerTuner tuner, Map<Slot, String> slots) {}
+  /**
+   * One container with its slots, and the rules that fill them. {@code alike} is the profile of all
+   * nodes in reach, if the slots already suit them all. {@code unreached} is what may not arrive on
+   * one of them.
+   */
+  private record Slotted(
+      ContainerPlanner planner,
+      ContainerTuner tuner,
+      Map<Slot, String> slots,
+      Optional<Profile> alike,
+      List<String> unreached) {}
 
   private final PodModel pod;
   private final Policy policy;
@@ -53,7 +60,8 @@ public final class PodPlanner {
     return newPod(
         group,
         placement,
-        named.map(NodeGroups::only).orElseGet(cluster::fleet),
+        pod.constraints(),
+        named.map(node -> NodeGroups.fixed(List.of(node))).orElseGet(cluster::fleet),
         cluster::fleet,
         named,
         policy.audits());
@@ -61,32 +69,30 @@ public final class PodPlanner {
 
   /** Step 2: fills the slots that step 1 made. An audited pod has none, and is planned anew. */
   public Plan atBinding(Optional<Group> group, NodeInfo node) {
-    return pod.applied().audited()
-        ? ifCreatedToday(node, true)
-        : existingPod(
-            group, node, (slotted, target) -> slotted.tuner().onNode(target, slotted.slots()));
+    return pod.applied().audited() ? ifCreatedToday(node, true) : existingPod(group, node, true);
   }
 
-  /** The values that a bound pod has, with what there is to say about them on its node today. */
-  public Plan asRunning(NodeInfo node) {
-    return existingPod(
-        Optional.of(pod.applied().group())
-            .filter(id -> !id.isEmpty())
-            .map(id -> new Group(id, Map.of(), List.of())),
-        node,
-        (slotted, _) -> {
-          var settings = new LinkedHashMap<Slot, Setting>();
-          slotted.slots().forEach((slot, value) -> settings.put(slot, new Setting(value, "")));
-          return settings;
-        });
+  /**
+   * Returns the values that a bound pod has, with what there is to say about them on its node
+   * today.
+   */
+  public Plan asRunning(Optional<Group> group, NodeInfo node) {
+    return existingPod(group, node, false);
   }
 
-  /** What the pod would get if its whole job were created today, and it landed on this node. */
+  /**
+   * Returns what the pod would get if its whole job were created today, and it landed on this node.
+   */
   public Plan ifCreatedToday(NodeInfo node, boolean audit) {
     Optional<Group> group = Groups.alone(pod, policy);
+    boolean wasGated =
+        pod.applied().gated()
+            || (pod.constraints().has(NodeConstraints.Trait.QUEUED)
+                && pod.labels().containsKey(ControllerGroups.KUEUE_MANAGED));
     return newPod(
         group,
         PlacementPlanner.plan(pod, policy, group, cluster),
+        wasGated ? pod.constraints().beforeQueue() : pod.constraints(),
         cluster.fleet(),
         cluster::fleet,
         Optional.of(node),
@@ -95,24 +101,33 @@ public final class PodPlanner {
 
   /** The same, in a cluster that had only this node. It tells what the node itself needs. */
   public Plan ifOnlyNode(NodeInfo node) {
-    NodeGroups only = NodeGroups.only(node);
+    NodeGroups only = NodeGroups.fixed(List.of(node));
     return newPod(
-        Groups.alone(pod, policy), Placement.NONE, only, () -> only, Optional.of(node), false);
+        Groups.alone(pod, policy),
+        Placement.NONE,
+        pod.constraints(),
+        only,
+        () -> only,
+        Optional.of(node),
+        false);
   }
 
   /**
+   * Plans a pod that has no slots yet.
+   *
+   * @param written the pod's constraints at its creation
    * @param own the nodes that this pod can land on
    * @param ofJob the nodes that its job's ranks can land on
    */
   private Plan newPod(
       Optional<Group> group,
       Placement placement,
+      NodeConstraints written,
       NodeGroups own,
       Supplier<NodeGroups> ofJob,
       Optional<NodeInfo> node,
       boolean audit) {
-    NodeConstraints constraints = pod.constraints().and(placement.required());
-    Peers peers = group.map(Group::peers).orElse(Peers.NONE);
+    NodeConstraints constraints = written.and(placement.required());
     var warnings = new LinkedHashSet<>(pod.options().warnings());
     warnings.addAll(placement.warnings());
     var shmWarnings = new ArrayList<String>();
@@ -121,22 +136,39 @@ public final class PodPlanner {
     for (ContainerModel container :
         pod.containers().stream().filter(PolicyChoice.tunes(pod, policy)).toList()) {
       var planner = new ContainerPlanner(pod, policy, container);
-      Reach ownReach = planner.reach(own, constraints);
-      boolean spansNodes = group.isPresent() || planner.engineSpansNodes();
-      ContainerTuner tuner =
-          planner.tuner(
-              group.isPresent(),
-              spansNodes ? planner.reach(ofJob.get(), constraints.onAnyHost()) : ownReach,
-              peers);
+      Reach ownReach = planner.reach(own, constraints, NodeInfo.absent(""));
+      Reach reach =
+          planner.spansNodes(group)
+              ? planner.reach(ofJob.get(), constraints.onAnyHost(), NodeInfo.absent(""))
+              : ownReach;
+      ContainerTuner tuner = planner.tuner(group, constraints, reach);
       Remarks remarks = Remarks.empty();
       Map<Slot, String> slots = tuner.atCreation(remarks);
-      remarks.warnings().addAll(tuner.unreachedWithinReach(slots));
+      ContainerTuner.WithinReach found = tuner.withinReach(slots);
       remarks.warnings().forEach(warning -> warnings.add(ContainerPlan.about(container, warning)));
       needsShm |= ownReach.any(target -> planner.needsShmOn(target, slots));
       planner
           .shmWarning(ownReach, slots)
           .ifPresent(warning -> shmWarnings.add(ContainerPlan.about(container, warning)));
-      containers.add(new Slotted(planner, tuner, slots));
+      if (node.isPresent() && !written.equals(pod.constraints())) {
+        // A queue has narrowed the selector between the two steps.
+        tuner =
+            tunerOnNode(planner, group, pod.constraints().and(placement.required()), node.get());
+      }
+      Profile profile = reach.nodes().getFirst().tuning().profile();
+      containers.add(
+          new Slotted(
+              planner,
+              tuner,
+              audit || node.isPresent() ? slots : found.startingValues(),
+              Optional.of(profile)
+                  .filter(
+                      _ ->
+                          !audit
+                              && found.complete()
+                              && profile != Profile.UNKNOWN
+                              && reach.all(target -> target.tuning().profile() == profile)),
+              List.copyOf(found.unreached())));
     }
     Optional<Plan.Shm> shm = shm(containers, needsShm);
     if (shm.isPresent() && !pod.shmObstacle().isEmpty()) {
@@ -146,26 +178,11 @@ public final class PodPlanner {
     if (shm.isEmpty()) {
       warnings.addAll(shmWarnings);
     }
-    return finish(
-        containers,
-        group,
-        peers,
-        placement,
-        shm,
-        shm.isPresent(),
-        node,
-        audit,
-        warnings,
-        (slotted, target) -> slotted.tuner().onNode(target, slotted.slots()));
+    return finish(containers, group, placement, shm, shm.isPresent(), node, audit, warnings, true);
   }
 
-  private Plan existingPod(
-      Optional<Group> group,
-      NodeInfo node,
-      BiFunction<Slotted, TargetNode, Map<Slot, Setting>> settings) {
+  private Plan existingPod(Optional<Group> group, NodeInfo node, boolean fills) {
     AppliedTuning applied = pod.applied();
-    Peers ofOthers = group.map(Group::peers).orElse(Peers.NONE);
-    Peers peers = new Peers(ofOthers.containers(), applied.groupFlag().or(ofOthers::flag));
     Predicate<ContainerModel> tunes = PolicyChoice.tunes(pod, policy);
     var containers = new ArrayList<Slotted>();
     for (ContainerModel container : pod.containers()) {
@@ -174,21 +191,33 @@ public final class PodPlanner {
         containers.add(
             new Slotted(
                 planner,
-                planner.tuner(group.isPresent(), Reach.NOT_NEEDED, peers),
-                applied.valuesOf(container.name())));
+                tunerOnNode(planner, group, pod.constraints(), node),
+                applied.valuesOf(container.name()),
+                Optional.empty(),
+                List.of()));
       }
     }
     return finish(
         containers,
         group,
-        peers,
         Placement.NONE,
         Optional.empty(),
         applied.shmMounted(),
         Optional.of(node),
         false,
         new LinkedHashSet<>(),
-        settings);
+        fills);
+  }
+
+  private ContainerTuner tunerOnNode(
+      ContainerPlanner planner, Optional<Group> group, NodeConstraints constraints, NodeInfo node) {
+    boolean needsReach = planner.spansNodes(group) && policy.hasSharedVariables();
+    return planner.tuner(
+        group,
+        constraints,
+        needsReach
+            ? planner.reach(cluster.fleet(), constraints.onAnyHost(), node)
+            : Reach.NOT_NEEDED);
   }
 
   /** By default only where it is needed, because a pod with an {@code emptyDir} hinders a drain. */
@@ -211,26 +240,39 @@ public final class PodPlanner {
         : Optional.empty();
   }
 
+  /**
+   * With {@code fills}, the slots get the node's values. Without, they keep those that they have.
+   */
   private Plan finish(
       List<Slotted> slotted,
       Optional<Group> group,
-      Peers peers,
       Placement placement,
       Optional<Plan.Shm> shm,
       boolean hasShm,
       Optional<NodeInfo> node,
       boolean audit,
       Set<String> warnings,
-      BiFunction<Slotted, TargetNode, Map<Slot, Setting>> settings) {
+      boolean fills) {
     var containers = new ArrayList<ContainerPlan>();
     Optional<Boolean> groupFlag = Optional.empty();
     for (Slotted one : slotted) {
-      ContainerPlan container = one.planner().untilBound(one.slots());
+      ContainerPlan container;
       if (node.isPresent()) {
         TargetNode target = one.planner().target(node.get());
         container =
             one.planner()
-                .onNode(one.tuner(), node.get(), target, settings.apply(one, target), hasShm);
+                .onNode(
+                    one.tuner(),
+                    node.get(),
+                    target,
+                    fills
+                        ? one.tuner().onNode(target, one.slots())
+                        : one.planner()
+                            .untilBound(one.slots(), one.alike(), one.unreached())
+                            .settings(),
+                    hasShm);
+      } else {
+        container = one.planner().untilBound(one.slots(), one.alike(), one.unreached());
       }
       containers.add(container);
       container
@@ -238,9 +280,7 @@ public final class PodPlanner {
           .forEach(
               sentence -> warnings.add(ContainerPlan.about(one.planner().container(), sentence)));
       groupFlag =
-          Stream.concat(
-                  groupFlag.stream(),
-                  one.tuner().groupFlag(container.values(), node.isPresent()).stream())
+          Stream.concat(groupFlag.stream(), one.tuner().groupFlag(container.values()).stream())
               .max(Boolean::compare);
     }
     var notes = new ArrayList<>(placement.warnings());
@@ -252,7 +292,7 @@ public final class PodPlanner {
         audit,
         containers,
         group,
-        groupFlag.or(peers::flag),
+        groupFlag,
         placement,
         shm,
         notes,

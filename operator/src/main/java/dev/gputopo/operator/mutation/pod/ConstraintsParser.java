@@ -7,16 +7,27 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Reads a pod's node selector, affinity, tolerations and scheduling gates. */
 final class ConstraintsParser {
+  private static final String KUEUE = "kueue.x-k8s.io/";
+
+  /**
+   * The annotations with which Kueue, JobSet, LeaderWorkerSet, Volcano and KAI place a job by
+   * topology.
+   */
+  private static final Pattern TOPOLOGY_ANNOTATION =
+      Pattern.compile(
+          "kueue\\.x-k8s\\.io/podset-.*topology.*|.*sigs\\.k8s\\.io/(?:subgroup-)?exclusive-topology|volcano\\.sh/network-topology-.*|kai\\.scheduler/topology.*");
+
   private ConstraintsParser() {}
 
   static NodeConstraints parse(PodJson pod) {
     JsonNode spec = pod.json().path("spec");
     JsonNode terms = pod.json().at(AffinityPaths.REQUIRED_NODE_TERMS);
-    Map<String, String> labels = pod.labels();
     return new NodeConstraints(
         equalities(spec.path("nodeSelector")),
         terms.valueStream().map(ConstraintsParser::term).toList(),
@@ -25,11 +36,42 @@ final class ConstraintsParser {
                 forResources(pod))
             .distinct()
             .toList(),
-        !spec.path("schedulingGates").isEmpty(),
-        !pod.json()
-            .at(AffinityPaths.REQUIRED_POD_TERMS)
-            .valueStream()
-            .allMatch(term -> selectsItself(term, labels)));
+        traits(pod));
+  }
+
+  private static Set<NodeConstraints.Trait> traits(PodJson pod) {
+    JsonNode spec = pod.json().path("spec");
+    Map<String, String> labels = pod.labels();
+    List<String> keys =
+        Stream.concat(labels.keySet().stream(), pod.annotations().keySet().stream()).toList();
+    return Stream.of(NodeConstraints.Trait.values())
+        .filter(
+            trait ->
+                switch (trait) {
+                  case GATED -> !spec.path("schedulingGates").isEmpty();
+                  case QUEUED ->
+                      Stream.concat(
+                              keys.stream(),
+                              spec.path("schedulingGates").findValuesAsText("name").stream())
+                          .anyMatch(key -> key.startsWith(KUEUE));
+                  case REQUIRES_OTHER_PODS ->
+                      !pod.json()
+                          .at(AffinityPaths.REQUIRED_POD_TERMS)
+                          .valueStream()
+                          .allMatch(term -> selectsItself(term, labels));
+                  case OWN_TOPOLOGY ->
+                      keys.stream()
+                              .anyMatch(
+                                  key ->
+                                      key.contains("topology")
+                                          && TOPOLOGY_ANNOTATION.matcher(key).matches())
+                          || Stream.of("affinity", "topologySpreadConstraints")
+                              .flatMap(
+                                  field ->
+                                      spec.path(field).findValuesAsText("topologyKey").stream())
+                              .anyMatch(key -> key.endsWith("clique"));
+                })
+        .collect(Collectors.toUnmodifiableSet());
   }
 
   private static NodeConstraints.Term term(JsonNode term) {

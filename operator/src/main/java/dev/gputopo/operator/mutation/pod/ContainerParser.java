@@ -7,6 +7,7 @@ import dev.gputopo.core.engine.LaunchSummary;
 import dev.gputopo.core.text.Digest;
 import dev.gputopo.core.tuning.UserVariables;
 import dev.gputopo.operator.model.ContainerModel;
+import dev.gputopo.operator.model.RetainedSize;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -19,6 +20,7 @@ import java.util.function.Consumer;
 final class ContainerParser {
   private static final String DRA_RESOURCE = "deviceclass.resource.kubernetes.io/";
   private static final int MAX_ANALYSES = 256;
+  private static final int MAX_ANALYSIS_BYTES = 16 << 10;
 
   /** An analysis can hold several MiB for a moment, so few run at once. */
   private static final Semaphore ANALYSING = new Semaphore(2);
@@ -82,7 +84,7 @@ final class ContainerParser {
           if (ANALYSES.size() >= MAX_ANALYSES) {
             ANALYSES.clear();
           }
-          if (analysis.variables().values().size() <= 128) {
+          if (RetainedSize.of(analysis) <= MAX_ANALYSIS_BYTES) {
             ANALYSES.put(key, analysis);
           }
           return analysis;

@@ -25,17 +25,24 @@ public final class ControllerGroups {
   public static final String JOB_INDEX = "batch.kubernetes.io/job-completion-index";
   public static final String VOLCANO_JOB = "volcano.sh/job-name";
   public static final String STATEFUL_SET_POD = "statefulset.kubernetes.io/pod-name";
+  public static final String RAY_REPLICA = "ray.io/worker-group-replica-name";
+  public static final String JOBSET_EXCLUSIVE = "alpha.jobset.sigs.k8s.io/exclusive-topology";
+  public static final String VOLCANO_GROUP = "scheduling.k8s.io/group-name";
+  public static final String KUEUE_MANAGED = "kueue.x-k8s.io/managed";
+  private static final String KUEUE_GROUP = "kueue.x-k8s.io/pod-group-name";
+  private static final List<String> YUNIKORN_APPLICATION =
+      List.of("applicationId", "yunikorn.apache.org/app-id", "spark-app-selector");
 
   /** Each names one gang, as a label or as an annotation. */
   private static final List<String> GANG_KEYS =
       List.of(
           VOLCANO_JOB,
-          "scheduling.k8s.io/group-name",
+          VOLCANO_GROUP,
           "scheduling.volcano.sh/group-name",
           "scheduling.x-k8s.io/pod-group",
           "pod-group.scheduling.sigs.k8s.io",
           "pod-group.scheduling.sigs.k8s.io/name",
-          "kueue.x-k8s.io/pod-group-name",
+          KUEUE_GROUP,
           "gang.scheduling.koordinator.sh/name",
           "grove.io/podgang",
           "pod-group-name");
@@ -56,15 +63,7 @@ public final class ControllerGroups {
             .max()
             .orElse(1);
     if (labels.containsKey(LWS + "name") || labels.containsKey(LWS + "group-key")) {
-      String size = pod.annotation(LWS + "size");
-      return size.equals("1")
-          ? ControllerGroup.NONE
-          : new ControllerGroup(
-              pick(
-                  labels,
-                  LWS + "name",
-                  LWS + (labels.containsKey(LWS + "group-index") ? "group-index" : "group-key")),
-              size.matches("\\d{1,6}") ? Integer.parseInt(size) : 0);
+      return leaderWorkerSet(pod, labels);
     }
     Map<String, String> identity = identity(pod, labels, nodes != 1);
     return identity.isEmpty()
@@ -72,29 +71,60 @@ public final class ControllerGroups {
         : new ControllerGroup(identity, nodes == 1 ? 0 : nodes);
   }
 
+  /**
+   * A subgroup is a group of its own. The leader may have a template of its own, with other GPUs or
+   * none.
+   */
+  private static ControllerGroup leaderWorkerSet(PodJson pod, Map<String, String> labels) {
+    if (pod.annotation(LWS + "size").equals("1")) {
+      return ControllerGroup.NONE;
+    }
+    String size =
+        pod.annotation(
+            LWS + (labels.containsKey(LWS + "subgroup-index") ? "subgroup-size" : "size"));
+    int workers = size.matches("\\d{1,6}") ? Math.max(0, Integer.parseInt(size) - 1) : 0;
+    return new ControllerGroup(
+        pick(
+            labels,
+            LWS + "name",
+            LWS + (labels.containsKey(LWS + "group-index") ? "group-index" : "group-key"),
+            LWS + "subgroup-index"),
+        "0".equals(labels.get(LWS + "worker-index")) ? 1 : workers);
+  }
+
   private static Map<String, String> identity(
       PodJson pod, Map<String, String> labels, boolean spansNodes) {
     if (labels.containsKey(JOBSET_NAME)) {
+      // Under an exclusive topology, each Job is meant to have a domain of its own.
       return pick(
           labels,
-          JOBSET_NAME,
-          "jobset.sigs.k8s.io/jobset-uid",
-          "jobset.sigs.k8s.io/restart-attempt");
+          Stream.of(
+                  "jobset-name", "jobset-uid", "restart-attempt", "replicatedjob-name", "job-index")
+              .limit(pod.hasAnnotation(JOBSET_EXCLUSIVE) ? 5 : 3)
+              .map("jobset.sigs.k8s.io/"::concat)
+              .toArray(String[]::new));
     }
     if (labels.containsKey(KUBEFLOW_JOB)) {
       return pick(labels, KUBEFLOW_JOB, "training.kubeflow.org/operator-name");
     }
     if (labels.containsKey(RAY_CLUSTER)) {
-      return pick(labels, RAY_CLUSTER);
+      return pick(labels, RAY_CLUSTER, RAY_REPLICA);
     }
     for (String key : GANG_KEYS) {
       String gang = labels.getOrDefault(key, pod.annotation(key));
-      if (!gang.isEmpty() && !MADE_UP_GANG.matcher(gang).matches()) {
+      // Kueue queues a StatefulSet as one pod group, although its pods may be independent.
+      boolean madeUp = key.equals(KUEUE_GROUP) && labels.containsKey(STATEFUL_SET_POD);
+      if (!gang.isEmpty() && !madeUp && !MADE_UP_GANG.matcher(gang).matches()) {
         return Map.of(key, gang);
       }
     }
     if (pod.hasAnnotation("yunikorn.apache.org/task-group-name")) {
-      return pick(labels, "applicationId", "yunikorn.apache.org/app-id");
+      Map<String, String> byLabel = pick(labels, YUNIKORN_APPLICATION.toArray(String[]::new));
+      return byLabel.isEmpty() ? pick(pod.annotations(), YUNIKORN_APPLICATION.get(1)) : byLabel;
+    }
+    String podGroup = pod.json().at("/spec/schedulingGroup/podGroupName").asText("");
+    if (!podGroup.isEmpty()) {
+      return Map.of("schedulingGroup", podGroup);
     }
     JsonNode workload = pod.json().at("/spec/workloadRef");
     if (workload.hasNonNull("name")) {

@@ -14,6 +14,18 @@ import java.util.stream.Stream;
 
 /** Reads and writes a pod's JSON in place. */
 public record PodJson(ObjectNode json) {
+  /** A large pod has 5,000 tokens, and each may cost a hundred bytes in every copy of the tree. */
+  public static final int MAX_TOKENS = 100_000;
+
+  public static final int MAX_DEPTH = 200;
+
+  /** The field that marks an object which was past one of those limits, and was not read whole. */
+  public static final String CUT_SHORT = "gputopoCutShort";
+
+  public boolean isCutShort() {
+    return json.has(CUT_SHORT);
+  }
+
   public PodJson copy() {
     return new PodJson(json.deepCopy());
   }
@@ -78,16 +90,6 @@ public record PodJson(ObjectNode json) {
         .filter(owner -> owner.path("controller").asBoolean())
         .map(owner -> owner.path("uid").asText())
         .findFirst();
-  }
-
-  /** Whether it is a bare Pod from {@code kubectl apply}, which may well be run again. */
-  public boolean isAppliedByHand() {
-    return controllerUid().isEmpty()
-        && (hasAnnotation("kubectl.kubernetes.io/last-applied-configuration")
-            || json.path("metadata")
-                .path("managedFields")
-                .valueStream()
-                .anyMatch(entry -> entry.path("operation").asText().equals("Apply")));
   }
 
   /** Removes labels or annotations, and the map itself if it held nothing else. */

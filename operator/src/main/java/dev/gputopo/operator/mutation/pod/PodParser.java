@@ -7,20 +7,16 @@ import dev.gputopo.core.WorkBudget;
 import dev.gputopo.core.text.Excerpt;
 import dev.gputopo.operator.model.AppliedTuning;
 import dev.gputopo.operator.model.ContainerModel;
-import dev.gputopo.operator.model.LabelRequirement;
 import dev.gputopo.operator.model.NodeConstraints;
 import dev.gputopo.operator.model.PodInfo;
 import dev.gputopo.operator.model.PodModel;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 
 /** Builds the model of a pod. It reads nothing but the pod. */
 public final class PodParser {
   private static final int MAX_CONTAINERS = 64;
-
-  /** For the text that a model keeps: labels, constraints, and the names of variables. */
-  private static final int MAX_MODEL_CHARACTERS = 64 << 10;
+  private static final int MAX_CONSTRAINTS = 1024;
 
   private PodParser() {}
 
@@ -32,7 +28,10 @@ public final class PodParser {
     AppliedTuning applied = TuningMarks.read(pod);
     Optional<PodModel> model;
     try {
-      model = Optional.of(WorkBudget.withoutDeadline(() -> stored(pod, namespace, applied)));
+      model =
+          pod.isCutShort()
+              ? Optional.empty()
+              : Optional.of(WorkBudget.withoutDeadline(() -> stored(pod, namespace, applied)));
     } catch (BadInputException e) {
       WorkBudget.checkDeadline();
       model = Optional.empty();
@@ -64,41 +63,28 @@ public final class PodParser {
         candidates.stream()
             .map(container -> ContainerParser.parse(pod, container, options))
             .toList();
-    var model =
-        new PodModel(
-            namespace,
-            TuningMarks.authorsLabels(pod),
-            options.options(),
-            ControllerGroups.of(pod, containers),
-            ConstraintsParser.parse(pod),
-            containers,
-            SharedMemory.obstacle(pod),
-            AppliedTuning.NONE);
-    checkSize(model);
-    return model;
-  }
-
-  /** Refuses a pod whose model would take too much of the operator's cache. */
-  public static void checkSize(PodModel model) {
-    NodeConstraints constraints = model.constraints();
-    long size =
-        sizeOf(model.labels())
-            + sizeOf(model.controllerGroup().identity())
-            + sizeOf(model.options().leaveAlone().values())
-            + sizeOf(constraints.required())
+    NodeConstraints constraints = ConstraintsParser.parse(pod);
+    // Each requirement is tried on every node, and against every node pool.
+    if (constraints.required().size()
+            + constraints.tolerations().size()
             + constraints.terms().stream()
-                .mapToLong(term -> 32 + sizeOf(term.labels()) + sizeOf(term.fields()))
+                .mapToLong(term -> 1L + term.labels().size() + term.fields().size())
                 .sum()
-            + constraints.tolerations().stream().mapToLong(one -> 96 + one.key().length()).sum();
-    for (ContainerModel container : model.containers()) {
-      size += sizeOf(container.userVariables().values());
-      size += container.allDevices().mapToLong(device -> 32 + device.name().length()).sum();
-    }
-    if (size > MAX_MODEL_CHARACTERS) {
+        > MAX_CONSTRAINTS) {
       throw new BadInputException(
-          "its labels, node constraints and the names of its NCCL and engine variables are over the"
-              + " limit of 64 KiB");
+          "its node selector, affinity and tolerations have more entries than the limit of "
+              + MAX_CONSTRAINTS);
     }
+    return new PodModel(
+        namespace,
+        TuningMarks.authorsLabels(pod),
+        options.options(),
+        ControllerGroups.of(pod, containers),
+        constraints,
+        containers,
+        ConfFileVolume.isFree(pod),
+        SharedMemory.obstacle(pod),
+        AppliedTuning.NONE);
   }
 
   /** The pods of one workload have equal parts, so the cache keeps one copy of each. */
@@ -109,8 +95,6 @@ public final class PodParser {
             model.containers().stream()
                 .map(container -> container.with(RecordedReferences.read(pod, container.name())))
                 .toList());
-    checkSize(model);
-    TuningMarks.checkSize(applied);
     return Interner.intern(
         new PodModel(
             namespace,
@@ -119,25 +103,8 @@ public final class PodParser {
             Interner.intern(model.controllerGroup()),
             Interner.intern(model.constraints()),
             Interner.intern(model.containers()),
+            model.mayMountConfFile(),
             model.shmObstacle(),
             Interner.intern(applied)));
-  }
-
-  private static long sizeOf(Map<String, String> map) {
-    long size = 0;
-    for (Map.Entry<String, String> entry : map.entrySet()) {
-      size += 32 + entry.getKey().length() + entry.getValue().length();
-    }
-    return size;
-  }
-
-  private static long sizeOf(List<LabelRequirement> requirements) {
-    return requirements.stream()
-        .mapToLong(
-            one ->
-                32
-                    + one.key().length()
-                    + one.values().stream().mapToLong(value -> 16 + value.length()).sum())
-        .sum();
   }
 }

@@ -1,6 +1,7 @@
 package dev.gputopo.operator.mutation.pod;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import dev.gputopo.core.Keys;
 import dev.gputopo.core.engine.VariableExpander;
 import dev.gputopo.core.text.Digest;
@@ -8,8 +9,10 @@ import dev.gputopo.core.tuning.Slot;
 import dev.gputopo.core.tuning.Variables;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.regex.Pattern;
 
 /**
  * How slots look in a pod. Env and args cannot change after creation, but annotations can. So a
@@ -17,6 +20,10 @@ import java.util.Optional;
  */
 public final class PodSlots {
   public static final String FLAG_ARGUMENT = VariableExpander.to(Variables.ENGINE_FLAG);
+
+  /** The argument in a command line, as it is or in the quotes that a shell-escaping join adds. */
+  private static final Pattern JOINED_ARGUMENT =
+      Pattern.compile(" ?(['\"]?)\\\\?" + Pattern.quote(FLAG_ARGUMENT) + "\\1");
 
   private static final String PATH_START = "metadata.annotations['";
   private static final String PATH_END = "']";
@@ -45,11 +52,18 @@ public final class PodSlots {
     for (JsonNode entry : container.json().path("env")) {
       slotOf(entry).ifPresent(slot -> values.put(slot, pod.annotation(annotationReadBy(entry))));
     }
+    if (values.containsKey(Slot.CONF_FILE)) {
+      values.putAll(
+          ConfFileVolume.values(pod.annotation(annotationKey(container.name(), Slot.FILE_KEY))));
+    }
     return values;
   }
 
-  /** Removes the slots, the flag's argument, and the entries that let a Secret win over a slot. */
-  static void remove(ContainerJson container) {
+  /**
+   * Removes the slots, the entries that let a Secret win over a slot, and the flag's argument. A
+   * later webhook may have dropped that argument's slot, or joined the argument into a script.
+   */
+  static void remove(ContainerJson container, boolean addedArgument) {
     var removed = new HashSet<String>();
     PodJson.removeItems(
         container.json(),
@@ -62,8 +76,22 @@ public final class PodSlots {
           }
           return removed.contains(name) && entry.at("/valueFrom/secretKeyRef/optional").asBoolean();
         });
-    if (removed.contains(Variables.ENGINE_FLAG)) {
-      PodJson.removeItems(container.json(), "args", word -> word.asText().equals(FLAG_ARGUMENT));
+    if (removed.contains(Variables.ENGINE_FLAG)
+        || (addedArgument
+            && !container
+                .json()
+                .path("env")
+                .findValuesAsText("name")
+                .contains(Variables.ENGINE_FLAG))) {
+      for (String field : List.of("command", "args")) {
+        PodJson.removeItems(container.json(), field, word -> word.asText().equals(FLAG_ARGUMENT));
+        JsonNode words = container.json().path(field);
+        for (int index = 0; index < words.size(); index++) {
+          if (words instanceof ArrayNode list && list.get(index).asText().contains(FLAG_ARGUMENT)) {
+            list.set(index, JOINED_ARGUMENT.matcher(list.get(index).asText()).replaceAll(""));
+          }
+        }
+      }
     }
   }
 

@@ -24,6 +24,7 @@ public final class RecordedReferences {
   private static final Pattern CLAIM =
       Pattern.compile("([a-z0-9-]{1,63})=([a-z0-9.-]{1,253}):(\\d{1,3})-(\\d{1,3})");
   private static final String IMEX_CHANNEL = "imex-channel";
+  private static final String DRA_RESOURCE = "dra-resource";
   private static final String PASSES_FLAG = "passes-flag";
   private static final String ENGINE = "engine=";
   private static final String CONFIG_MAP = "configmap:";
@@ -48,6 +49,9 @@ public final class RecordedReferences {
       var words = new ArrayList<String>();
       if (references.claimsImexChannel()) {
         words.add(IMEX_CHANNEL);
+      }
+      if (references.draBacksResource()) {
+        words.add(DRA_RESOURCE);
       }
       if (references.launcherHandlesFlag()) {
         words.add(PASSES_FLAG);
@@ -83,6 +87,7 @@ public final class RecordedReferences {
                         Integer.parseInt(entry.group(4))))
             .toList(),
         words.contains(IMEX_CHANNEL),
+        words.contains(DRA_RESOURCE),
         variables(words, CONFIG_MAP),
         variables(words, LAUNCHER),
         after(words, ENGINE).findFirst().flatMap(Engines::byId),

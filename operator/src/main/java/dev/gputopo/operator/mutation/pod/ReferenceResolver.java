@@ -1,6 +1,7 @@
 package dev.gputopo.operator.mutation.pod;
 
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gputopo.core.Keys;
@@ -11,25 +12,33 @@ import dev.gputopo.core.text.Excerpt;
 import dev.gputopo.core.tuning.UserVariables;
 import dev.gputopo.core.tuning.Variables;
 import dev.gputopo.core.tuning.rule.EnvRules;
+import dev.gputopo.operator.api.v1alpha1.PolicySpec;
 import dev.gputopo.operator.model.ClusterView;
 import dev.gputopo.operator.model.ContainerModel;
+import dev.gputopo.operator.model.NodeConstraints;
+import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.model.PodModel;
 import dev.gputopo.operator.model.ReferenceKind;
+import dev.gputopo.operator.policy.Policy;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
 
 /** Completes a new pod's model with what its claims and ConfigMaps hold. A Secret is never read. */
 public final class ReferenceResolver {
   private final PodJson pod;
+  private final ClusterView cluster;
   private final ReferenceReader reader;
   private final List<String> unreadClaims = new ArrayList<>();
   private final List<String> warnings = new ArrayList<>();
 
   public ReferenceResolver(PodJson pod, ClusterView cluster, String namespace) {
     this.pod = pod;
+    this.cluster = cluster;
     reader = new ReferenceReader(cluster, namespace);
   }
 
@@ -52,6 +61,7 @@ public final class ReferenceResolver {
                       new ContainerModel.References(
                           claims,
                           channel,
+                          false,
                           UserVariables.NONE,
                           UserVariables.NONE,
                           Optional.empty(),
@@ -60,15 +70,74 @@ public final class ReferenceResolver {
             .toList());
   }
 
-  /** Reads the ConfigMaps of the containers that are to be tuned. */
-  public PodModel withConfigMaps(PodModel model, Predicate<ContainerModel> isTuned) {
-    PodModel resolved =
-        model.withContainers(
-            model.containers().stream()
-                .map(container -> isTuned.test(container) ? withConfigMaps(container) : container)
-                .toList());
-    PodParser.checkSize(resolved);
-    return resolved;
+  /**
+   * Reads the ConfigMaps of the containers that are to be tuned. Any caller of the webhook sees the
+   * result, so it holds only the variables that a rule or one of these policies would set.
+   */
+  public PodModel withConfigMaps(
+      PodModel model, Collection<Policy> policies, Predicate<ContainerModel> isTuned) {
+    Set<String> ofPolicies =
+        policies.stream()
+            .flatMap(policy -> policy.options().variables().stream())
+            .map(variable -> variable.slot().variable())
+            .collect(toSet());
+    Predicate<String> isRead = name -> EnvRules.reads(name) || ofPolicies.contains(name);
+    return model.withContainers(
+        model.containers().stream()
+            .map(
+                container ->
+                    isTuned.test(container) ? withConfigMaps(container, isRead) : container)
+            .toList());
+  }
+
+  /** Reads what only a tuned pod needs: its ConfigMaps, and where the policy asks, its gang. */
+  public PodModel forPolicy(PodModel model, Policy policy, Predicate<ContainerModel> isTuned) {
+    PodModel resolved = withConfigMaps(model, List.of(policy), isTuned);
+    return policy.spec().placement().sameClique() != PolicySpec.Strength.NONE && gangHasTopology()
+        ? resolved.withConstraints(resolved.constraints().with(NodeConstraints.Trait.OWN_TOPOLOGY))
+        : resolved;
+  }
+
+  /**
+   * Volcano and Kubernetes keep a gang's topology constraint on its PodGroup, and not on its pods.
+   */
+  private boolean gangHasTopology() {
+    return has(
+            ReferenceKind.VOLCANO_POD_GROUP,
+            pod.annotation(ControllerGroups.VOLCANO_GROUP),
+            "networkTopology")
+        || has(
+            ReferenceKind.POD_GROUP,
+            pod.json().at("/spec/schedulingGroup/podGroupName").asText(""),
+            "schedulingConstraints");
+  }
+
+  private boolean has(ReferenceKind kind, String name, String field) {
+    return !name.isEmpty()
+        && reader
+            .get(kind, name)
+            .object()
+            .filter(
+                group ->
+                    group.path("spec").findValues(field).stream()
+                        .anyMatch(value -> !value.isEmpty()))
+            .isPresent();
+  }
+
+  /** It matters only on a fabric node with no device plugin, so other clusters are not asked. */
+  private boolean draBacksResource(ContainerJson container) {
+    return container.gpus() > 0
+        && cluster
+                .fleet()
+                .countWhoseKind(node -> node.clique().isPresent() && !node.hasDevicePlugin())
+            > 0
+        && reader
+            .get(ReferenceKind.DEVICE_CLASSES, "all")
+            .object()
+            .filter(
+                list ->
+                    list.findValuesAsText("extendedResourceName").contains(NodeInfo.GPU_RESOURCE))
+            .isPresent();
   }
 
   /** Why a claim could not be looked at. It may have been for GPUs. */
@@ -81,9 +150,10 @@ public final class ReferenceResolver {
     return warnings;
   }
 
-  private ContainerModel withConfigMaps(ContainerModel container) {
+  private ContainerModel withConfigMaps(ContainerModel container, Predicate<String> isRead) {
     ContainerJson json = pod.container(container.name());
-    UserVariables variables = keyReferences(json).over(envFrom(json, container.variables()));
+    UserVariables variables =
+        keyReferences(json).over(envFrom(json, container.variables(), isRead));
     List<String> scripts = MountedScripts.of(pod, json, reader);
     String text = scripts.stream().map(InlineAssignments::withoutComments).collect(joining("\n"));
     ContainerModel.References before = container.references();
@@ -91,13 +161,15 @@ public final class ReferenceResolver {
         new ContainerModel.References(
             before.claims(),
             before.claimsImexChannel() || ImexAccess.isAskedFor(variables),
-            variables.withoutFreeText(),
-            UserVariables.assignedIn(scripts).withoutFreeText(),
+            draBacksResource(json),
+            variables.withoutFreeText(isRead),
+            UserVariables.assignedIn(scripts).withoutFreeText(isRead),
             Engines.mayStartServer(text) ? Engines.namedIn(text) : Optional.empty(),
             AllReduceFlag.isHandledIn(text)));
   }
 
-  private UserVariables envFrom(ContainerJson container, UserVariables own) {
+  private UserVariables envFrom(
+      ContainerJson container, UserVariables own, Predicate<String> isRead) {
     var values = new HashMap<String, String>();
     String unread = null;
     for (JsonNode source : container.json().path("envFrom")) {
@@ -105,7 +177,12 @@ public final class ReferenceResolver {
         continue;
       }
       String prefix = source.path("prefix").asText("");
-      ReferenceReader.Answer answer = variablesIn(source.at("/configMapRef/name").asText(), prefix);
+      ReferenceReader.Answer answer =
+          reader.get(
+              ReferenceKind.CONFIG_MAP,
+              source.at("/configMapRef/name").asText(),
+              "env " + prefix,
+              key -> isRead.test(prefix + key));
       answer
           .object()
           .ifPresent(
@@ -153,14 +230,15 @@ public final class ReferenceResolver {
             .ifPresent(value -> values.put(name, value.asText()));
       }
     }
-    return UserVariables.of(values);
-  }
-
-  private ReferenceReader.Answer variablesIn(String configMap, String prefix) {
-    return reader.get(
-        ReferenceKind.CONFIG_MAP,
-        configMap,
-        "env " + prefix,
-        key -> UserVariables.isTracked(prefix + key));
+    // Any key can be named here, so one whose value is no switch or mode must look like a missing
+    // one.
+    var known = new HashMap<>(UserVariables.of(values).withoutFreeText(_ -> true).values());
+    known
+        .entrySet()
+        .removeIf(
+            entry ->
+                entry.getValue().equals(UserVariables.UNKNOWN)
+                    || entry.getValue().equals(UserVariables.INVALID_MODE));
+    return new UserVariables(known);
   }
 }

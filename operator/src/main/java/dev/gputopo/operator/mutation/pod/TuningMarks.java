@@ -2,7 +2,6 @@ package dev.gputopo.operator.mutation.pod;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.Keys;
 import dev.gputopo.core.label.NodeLabel;
 import dev.gputopo.core.tuning.Slot;
@@ -33,9 +32,9 @@ public final class TuningMarks {
           Keys.GROUP,
           Keys.GROUP_OWNER,
           Keys.BOUND_CLIQUE,
-          Keys.JOINS_CLIQUE);
-
-  private static final int MAX_VALUE_CHARACTERS = 64 << 10;
+          Keys.JOINS_CLIQUE,
+          Keys.GATED,
+          Keys.OWN_TOPOLOGY);
 
   private TuningMarks() {}
 
@@ -79,29 +78,15 @@ public final class TuningMarks {
             .filter(name -> name.matches("[0-9a-f.-]{37,47}"))
             .orElse(""),
         values,
-        SharedMemory.isMounted(pod));
+        SharedMemory.isMounted(pod),
+        pod.hasAnnotation(Keys.GATED),
+        pod.hasAnnotation(Keys.OWN_TOPOLOGY));
   }
 
-  /** The group that an earlier pass of the webhook gave the pod, if it has been through one. */
-  public static Optional<String> earlierGroup(PodJson pod) {
-    return pod.hasAnnotation(Keys.PROFILE)
-        ? Optional.of(labelOrAnnotation(pod, Keys.GROUP))
-        : Optional.empty();
-  }
-
-  /** Anyone who may edit a pod can make these values long. */
-  static void checkSize(AppliedTuning applied) {
-    long size =
-        applied.policy().length()
-            + applied.group().length()
-            + applied.values().values().stream()
-                .flatMap(slots -> slots.entrySet().stream())
-                .mapToLong(
-                    slot -> 32L + slot.getKey().variable().length() + slot.getValue().length())
-                .sum();
-    if (size > MAX_VALUE_CHARACTERS) {
-      throw new BadInputException("its injected variables are over the limit of 64 KiB");
-    }
+  /** Whether gputopo writes this annotation. */
+  public static boolean isOurAnnotation(String key) {
+    return ANNOTATIONS.contains(key)
+        || (key.startsWith(Keys.PREFIX) && isContainerKey(key.substring(key.lastIndexOf('.') + 1)));
   }
 
   /**
@@ -110,18 +95,22 @@ public final class TuningMarks {
    */
   public static PodJson removedFrom(PodJson mutated) {
     PodJson pod = mutated.copy();
-    pod.containers().forEach(PodSlots::remove);
+    boolean addedArgument =
+        pod.json()
+            .at("/metadata/annotations")
+            .propertyStream()
+            .anyMatch(
+                entry ->
+                    entry.getKey().startsWith(Keys.PREFIX)
+                        && entry.getKey().endsWith("." + Slot.ENGINE_FLAG.key()));
+    pod.containers().forEach(container -> PodSlots.remove(container, addedArgument));
     if (pod.hasAnnotation(Keys.PROFILE)) {
       SharedMemory.remove(pod);
+      ConfFileVolume.remove(pod);
     }
     removeCliqueAffinity(pod);
     pod.removeMetadata("labels", key -> LABELS.contains(key) && !mayBeSelectedOn(mutated, key));
-    pod.removeMetadata(
-        "annotations",
-        key ->
-            ANNOTATIONS.contains(key)
-                || (key.startsWith(Keys.PREFIX)
-                    && isContainerKey(key.substring(key.lastIndexOf('.') + 1))));
+    pod.removeMetadata("annotations", TuningMarks::isOurAnnotation);
     return pod;
   }
 

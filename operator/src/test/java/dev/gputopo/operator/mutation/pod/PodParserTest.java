@@ -13,7 +13,6 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 class PodParserTest {
   private static int gpus(ObjectNode pod) {
@@ -44,15 +43,15 @@ class PodParserTest {
     assertThat(Pods.stored(pod).model().orElseThrow()).isSameAs(model);
   }
 
-  @ParameterizedTest
-  @ValueSource(strings = {"/metadata/labels", "/spec/nodeSelector"})
-  void aPodWhoseModelWouldBeLargeIsRefusedAndNotKept(String field) {
+  @Test
+  void aPodWithVeryManyConstraintsIsRefusedAndNotKept() {
     ObjectNode pod = Pods.pod(Pods.VLLM);
-    IntStream.range(0, 3000).forEach(i -> pod.withObject(field).put("key" + i, "value"));
+    IntStream.range(0, 3000)
+        .forEach(i -> pod.withObject("/spec/nodeSelector").put("key" + i, "value"));
 
     assertThatThrownBy(() -> gpus(pod))
         .isInstanceOf(BadInputException.class)
-        .hasMessageContaining("64 KiB");
+        .hasMessageContaining("limit of 1024");
     assertThat(Pods.stored(pod).model()).isEmpty();
   }
 

@@ -1,0 +1,60 @@
+package dev.gputopo.e2e.support;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.gputopo.agent.fake.RealNccl;
+import io.fabric8.kubernetes.api.model.PodBuilder;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Pods on the real kubelet whose ranks run the real NCCL, with this machine's libraries mounted.
+ */
+public final class NcclPods {
+  private NcclPods() {}
+
+  /** The script may start {@code rank ID_FILE RANK RANKS}. The pods of one directory share it. */
+  public static PodBuilder running(
+      String name, RealNccl nccl, Path directory, int gpus, String script) throws IOException {
+    Map<String, String> machine = nccl.on(SampleObjects.topology("rtx3090-two-bridges"), directory);
+    String rank =
+        "rank() { env %s FAKE_GPU=$2 NCCL_DEBUG=INFO %s/nccl-rank \"$@\"; }\n"
+            .formatted(
+                machine.entrySet().stream().map(Object::toString).collect(joining(" ")),
+                nccl.directory());
+    PodBuilder pod =
+        ApiTest.asking(KubeletTest.engine(name), "nvidia.com/gpu", gpus)
+            .editSpec()
+            .editFirstContainer()
+            .withCommand("sh", "-c")
+            .withArgs(rank + script)
+            .endContainer()
+            .endSpec();
+    List<Path> mounts =
+        List.of(
+            Path.of("/lib"),
+            Path.of("/lib64"),
+            nccl.directory(),
+            nccl.library().getParent(),
+            directory);
+    for (Path path : mounts) {
+      String volume = "host-" + mounts.indexOf(path);
+      pod.editSpec()
+          .addNewVolume()
+          .withName(volume)
+          .withNewHostPath(path.toRealPath().toString(), "Directory")
+          .endVolume()
+          .editFirstContainer()
+          .addNewVolumeMount()
+          .withName(volume)
+          .withMountPath(path.toString())
+          .withReadOnly(!path.equals(directory))
+          .endVolumeMount()
+          .endContainer()
+          .endSpec();
+    }
+    return pod;
+  }
+}
