@@ -20,6 +20,7 @@
     <module>proto</module>
     <module>node-agent</module>
     <module>operator</module>
+    <module>diagnosis</module>
     <module>cli</module>
     <module>demo</module>
     <module>e2e</module>

@@ -24,7 +24,7 @@
     </dependency>
     <dependency>
       <groupId>dev.gputopo</groupId>
-      <artifactId>gputopo-operator</artifactId>
+      <artifactId>gputopo-diagnosis</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>

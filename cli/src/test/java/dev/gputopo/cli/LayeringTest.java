@@ -27,6 +27,8 @@ class LayeringTest {
         .definedBy("dev.gputopo.agent..")
         .layer("operator")
         .definedBy("dev.gputopo.operator..")
+        .layer("diagnosis")
+        .definedBy("dev.gputopo.diagnosis..")
         .layer("cli")
         .definedBy("dev.gputopo.cli..")
         .optionalLayer("demo")
@@ -41,6 +43,8 @@ class LayeringTest {
         .mayOnlyAccessLayers("core", "proto")
         .whereLayer("operator")
         .mayOnlyAccessLayers("core")
+        .whereLayer("diagnosis")
+        .mayOnlyAccessLayers("core", "operator")
         .ensureAllClassesAreContainedInArchitecture()
         .check(CODE);
   }

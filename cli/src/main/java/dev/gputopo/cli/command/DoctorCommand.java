@@ -17,18 +17,17 @@ import dev.gputopo.cli.view.text.DoctorText;
 import dev.gputopo.cli.view.text.RankTable;
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.capture.Capture;
-import dev.gputopo.core.diagnosis.Diagnosis;
-import dev.gputopo.core.diagnosis.Findings;
-import dev.gputopo.core.diagnosis.NotChecked;
-import dev.gputopo.core.diagnosis.report.BugReport;
 import dev.gputopo.core.text.Excerpt;
 import dev.gputopo.core.topology.NodeTopology;
+import dev.gputopo.diagnosis.BugReport;
+import dev.gputopo.diagnosis.result.Diagnosis;
+import dev.gputopo.diagnosis.result.Finding;
+import dev.gputopo.diagnosis.result.NotChecked;
 import dev.gputopo.operator.model.Names;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.net.HttpURLConnection;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -56,14 +55,10 @@ public final class DoctorCommand implements Callable<Integer> {
   record Report(
       boolean needsAction,
       @JsonInclude(JsonInclude.Include.NON_EMPTY) List<Rank> ranks,
-      List<Diagnosis> findings,
+      List<Finding> findings,
       List<NotChecked> notChecked) {
-    static Report of(List<Rank> ranks, Findings all) {
-      return new Report(
-          all.found().stream().anyMatch(Diagnosis::needsAction),
-          ranks,
-          all.found().stream().sorted(Comparator.comparing(Diagnosis::level)).toList(),
-          all.notChecked());
+    static Report of(List<Rank> ranks, Diagnosis all) {
+      return new Report(all.needsAction(), ranks, all.findings(), all.notChecked());
     }
   }
 
@@ -127,7 +122,7 @@ public final class DoctorCommand implements Callable<Integer> {
     return report.needsAction() ? ExceptionHandler.FAILED : 0;
   }
 
-  private Findings machine() throws InterruptedException {
+  private Diagnosis machine() throws InterruptedException {
     Optional<BugReport> report = from.report(main);
     if (report.isPresent()) {
       return report.get().diagnose(this::jobGpus, main::warn);
@@ -143,7 +138,7 @@ public final class DoctorCommand implements Callable<Integer> {
       String name = what.name();
       if (what.kind() == DoctorTarget.Kind.JOB) {
         JobDoctor.Result result = JobDoctor.examine(client, namespace, JobName.of(name), !noLogs);
-        return Report.of(result.ranks(), result.findings());
+        return Report.of(result.ranks(), result.diagnosis());
       }
       return Report.of(
           List.of(),

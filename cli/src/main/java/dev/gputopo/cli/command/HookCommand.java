@@ -56,10 +56,10 @@ public final class HookCommand {
           "Check that the API server reaches the webhook, and that GPU nodes have a topology.")
   int test() throws InterruptedException {
     try (KubernetesClient client = main.cluster.client()) {
-      List<SelfTest.Finding> findings = new SelfTest(client).run(main.cluster.namespace(null));
+      List<SelfTest.ProbeResult> findings = new SelfTest(client).run(main.cluster.namespace(null));
       findings.forEach(
           finding -> main.out.println((finding.passed() ? "ok: " : "FAILED: ") + finding.text()));
-      return findings.stream().allMatch(SelfTest.Finding::passed) ? 0 : ExceptionHandler.FAILED;
+      return findings.stream().allMatch(SelfTest.ProbeResult::passed) ? 0 : ExceptionHandler.FAILED;
     }
   }
 }

@@ -2,40 +2,61 @@ package dev.gputopo.cli.doctor;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gputopo.core.Keys;
-import dev.gputopo.core.diagnosis.MachineGaps;
-import dev.gputopo.core.diagnosis.RunningContainer;
+import dev.gputopo.core.topology.NodeTopology;
+import dev.gputopo.diagnosis.Doctor;
+import dev.gputopo.diagnosis.check.Hits;
+import dev.gputopo.diagnosis.facts.ContainerFacts;
+import dev.gputopo.diagnosis.facts.JobFacts;
+import dev.gputopo.diagnosis.facts.LogFacts;
+import dev.gputopo.diagnosis.facts.RankFacts;
 import dev.gputopo.operator.api.v1alpha1.GpuTopologyPolicy;
 import dev.gputopo.operator.cache.LiveClusterView;
 import dev.gputopo.operator.cache.PagedList;
 import dev.gputopo.operator.cache.ResourceQuery;
 import dev.gputopo.operator.model.ClusterView;
+import dev.gputopo.operator.model.PodInfo;
 import dev.gputopo.operator.model.SnapshotClusterView;
+import dev.gputopo.operator.mutation.drift.PodDrift;
+import dev.gputopo.operator.mutation.pod.PodJson;
+import dev.gputopo.operator.mutation.pod.PodParser;
 import dev.gputopo.operator.policy.Policy;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.net.HttpURLConnection;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
 
-/** One run of {@code doctor} on a cluster: what it has read so far, and what it has found. */
+/**
+ * One run of {@code doctor} on a cluster: what it has read so far, and what it has found. A refused
+ * read is reported, and the rest goes on.
+ */
 final class Examination {
   final KubernetesClient client;
-  final Checklist list = new Checklist();
+  final Doctor doctor = new Doctor();
+  final Hits hits = doctor.hits();
 
   /** Empty where the account may not read them. */
   final Optional<List<GpuTopologyPolicy>> storedPolicies;
 
+  final boolean lacksCrd;
   final ClusterView view;
 
   private final Map<String, Optional<GpuNode>> nodes = new HashMap<>();
   private final Map<String, List<ObjectNode>> straddles = new HashMap<>();
-  private final Set<String> diagnosed = new HashSet<>();
 
-  Examination(KubernetesClient client, Optional<List<GpuTopologyPolicy>> storedPolicies) {
+  /** Starts by reading the policies. A node can be judged without them. */
+  Examination(KubernetesClient client, boolean needsPolicies) {
     this.client = client;
-    this.storedPolicies = storedPolicies;
+    Supplier<Optional<List<GpuTopologyPolicy>>> policies = () -> PolicyChecks.stored(client);
+    Optional<Optional<List<GpuTopologyPolicy>>> read =
+        needsPolicies ? read("policy", policies) : unlessForbidden(policies, _ -> {});
+    lacksCrd = read.filter(Optional::isEmpty).isPresent();
+    storedPolicies = read.map(found -> found.orElse(List.of()));
     view =
         new SnapshotClusterView(
             new LiveClusterView(
@@ -43,14 +64,26 @@ final class Examination {
                 Optional.of(storedPolicies.orElse(List.of()).stream().map(Policy::of).toList())));
   }
 
-  /** Starts by reading the policies. */
-  static Examination of(KubernetesClient client) {
-    var first = new Checklist();
-    var run =
-        new Examination(
-            client, first.read("policy", () -> PolicyChecks.stored(client).orElse(List.of())));
-    run.list.addAll(first.merged());
-    return run;
+  static <T> Optional<T> unlessForbidden(Supplier<T> read, Consumer<String> refused) {
+    try {
+      return Optional.of(read.get());
+    } catch (KubernetesClientException e) {
+      if (e.getCode() != HttpURLConnection.HTTP_FORBIDDEN || e.getStatus() == null) {
+        throw e;
+      }
+      refused.accept(String.valueOf(e.getStatus().getMessage()));
+      return Optional.empty();
+    }
+  }
+
+  /** Reads something without which the answer means little, so a refusal needs action. */
+  <T> Optional<T> read(String check, Supplier<T> read) {
+    return unlessForbidden(
+        read,
+        why -> {
+          hits.add("forbidden", why).forCheck(check);
+          hits.notChecked("forbidden", check).forCheck(check);
+        });
   }
 
   /** Empty for a pod without a node, and for a node that is gone or may not be read. */
@@ -58,7 +91,36 @@ final class Examination {
     return name.isEmpty()
         ? Optional.empty()
         : nodes.computeIfAbsent(
-            name, _ -> list.read("node", () -> GpuNode.find(client, name)).flatMap(found -> found));
+            name, _ -> read("node", () -> GpuNode.find(client, name)).flatMap(found -> found));
+  }
+
+  void remember(List<GpuNode> listed) {
+    listed.forEach(node -> nodes.put(node.name(), Optional.of(node)));
+  }
+
+  RankFacts rank(ObjectNode json) {
+    var pod = new PodJson(json);
+    PodInfo info = PodParser.info(json);
+    List<ContainerFacts> containers =
+        read("claims", () -> ContainerFacts.of(pod, info, info.namespace(), view))
+            .orElse(List.of());
+    Optional<GpuNode> node =
+        pod.mayAskForGpus() || !containers.isEmpty() ? node(pod.nodeName()) : Optional.empty();
+    return new RankFacts(
+        pod,
+        info,
+        containers,
+        node.map(GpuNode::known),
+        node.flatMap(GpuNode::topology),
+        RankFacts.groupOf(info, view));
+  }
+
+  /** Whether the pod has its node's settings, from its binding or from its creation. */
+  boolean isTuned(RankFacts pod) {
+    return pod.node()
+            .map(node -> PodDrift.stageOf(pod.info(), node, view))
+            .orElse(pod.info().stage())
+        == PodInfo.Stage.TUNED;
   }
 
   /** Returns the Events in which a node's agent says that a pod's GPUs are in different meshes. */
@@ -73,40 +135,16 @@ final class Examination {
                     + node);
     return straddles.computeIfAbsent(
         node,
-        _ ->
-            list.read("events", () -> PagedList.map(client, events, event -> event))
-                .orElse(List.of()));
+        _ -> read("events", () -> PagedList.map(client, events, event -> event)).orElse(List.of()));
   }
 
-  void remember(List<GpuNode> listed) {
-    listed.forEach(node -> nodes.put(node.name(), Optional.of(node)));
-  }
-
-  /** Adds a node's findings for a job of this many GPUs, or 0 for none. */
-  void diagnose(GpuNode node, int jobGpus) {
-    diagnose(node, jobGpus, false);
-  }
-
-  /** Adds the findings of a pod's node, as they concern that pod. */
-  void diagnoseNodeOf(ExaminedPod pod) {
-    pod.node()
-        .ifPresent(
-            node ->
-                diagnose(
-                    node,
-                    pod.gpusInOneMesh(),
-                    pod.containers().stream().anyMatch(RunningContainer::mayHaveImexChannel)));
-  }
-
-  private void diagnose(GpuNode node, int jobGpus, boolean hasImexChannel) {
-    if (diagnosed.add(node.name() + " " + jobGpus + " " + hasImexChannel)) {
-      // The note about IMEX asks for a channel.
-      node.diagnose(jobGpus).stream()
-          .filter(one -> !(hasImexChannel && one.check().equals("imex") && !one.needsAction()))
-          .forEach(one -> list.add(PolicyChecks.fitted(one, view.policies())));
-      node.topology()
-          .ifPresent(
-              machine -> MachineGaps.of(machine).forEach(open -> list.skip(open, node.name())));
-    }
+  /** Judges each node for a job of the size that {@code jobGpus} gives, or 0 for none. */
+  void examine(List<GpuNode> all, Function<NodeTopology, Integer> jobGpus) {
+    all.forEach(node -> node.check(hits));
+    doctor.examine(
+        JobFacts.ofMachines(
+            all.stream().flatMap(node -> node.machine(jobGpus).stream()).toList(),
+            LogFacts.none(),
+            view.policies()));
   }
 }

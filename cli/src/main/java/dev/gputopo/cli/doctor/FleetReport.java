@@ -1,10 +1,9 @@
 package dev.gputopo.cli.doctor;
 
-import dev.gputopo.core.diagnosis.Diagnosis;
-import dev.gputopo.core.diagnosis.OutlierDetector;
 import dev.gputopo.core.label.NodeLabel;
 import dev.gputopo.core.topology.LinkGraph;
 import dev.gputopo.core.topology.NodeTopology;
+import dev.gputopo.diagnosis.result.Finding;
 import dev.gputopo.operator.policy.Policy;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.ArrayList;
@@ -48,7 +47,7 @@ public record FleetReport(List<Group> groups, List<String> warnings) {
       long gpus,
       @Nullable Long free,
       Map<String, String> labels,
-      List<Diagnosis> faults,
+      List<Finding> faults,
       List<String> differences) {}
 
   private record Key(String shape, String clique, String pool, String profile, String uncovered) {}
@@ -59,7 +58,7 @@ public record FleetReport(List<Group> groups, List<String> warnings) {
     FreeGpus free = FreeGpus.read(client, nodes, warnings::add);
     var policies =
         new FleetPolicies(
-            Checklist.unlessForbidden(
+            Examination.unlessForbidden(
                 () ->
                     PolicyChecks.stored(client).orElse(List.of()).stream().map(Policy::of).toList(),
                 _ ->
@@ -122,7 +121,7 @@ public record FleetReport(List<Group> groups, List<String> warnings) {
         Math.max(node.known().gpus(), free.offeredBy(node)),
         free.on(node).map(count -> status.equals("ready") ? count : 0L).orElse(null),
         node.topology().map(NodeLabel::of).orElse(Map.of()),
-        node.diagnose(0).stream().filter(Diagnosis::needsAction).toList(),
+        node.faults(),
         differences);
   }
 

@@ -15,7 +15,7 @@ import java.util.stream.Collectors;
 record FreeGpus(Optional<Map<String, Long>> requested, Map<String, DraGpus.Count> dra) {
   static FreeGpus read(KubernetesClient client, List<GpuNode> nodes, Consumer<String> warnings) {
     Optional<Map<String, Long>> requested =
-        Checklist.unlessForbidden(
+        Examination.unlessForbidden(
             () ->
                 PodSummary.list(client).stream()
                     .collect(
@@ -27,7 +27,7 @@ record FreeGpus(Optional<Map<String, Long>> requested, Map<String, DraGpus.Count
     }
     return new FreeGpus(
         requested,
-        Checklist.unlessForbidden(
+        Examination.unlessForbidden(
                 () -> DraGpus.byNode(client),
                 _ ->
                     warnings.accept(

@@ -4,23 +4,27 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.DevicePluginResources;
 import dev.gputopo.core.Keys;
-import dev.gputopo.core.diagnosis.Diagnosis;
-import dev.gputopo.core.diagnosis.LinkSummary;
-import dev.gputopo.core.diagnosis.MachineChecks;
+import dev.gputopo.core.topology.LinkSummary;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.core.topology.TopologyAnnotation;
 import dev.gputopo.core.tuning.Mode;
+import dev.gputopo.diagnosis.Doctor;
+import dev.gputopo.diagnosis.check.Hits;
+import dev.gputopo.diagnosis.facts.JobFacts;
+import dev.gputopo.diagnosis.facts.LogFacts;
+import dev.gputopo.diagnosis.facts.MachineFacts;
+import dev.gputopo.diagnosis.result.Finding;
 import dev.gputopo.operator.cache.PagedList;
 import dev.gputopo.operator.cache.ResourceQuery;
 import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.model.NodeReader;
 import dev.gputopo.operator.model.Quantities;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 
 /**
  * A Node with its whole topology.
@@ -76,53 +80,34 @@ public record GpuNode(
         .or(() -> Optional.ofNullable(known.labels().get("nvidia.com/gpu.product")));
   }
 
-  /** For a job of this many GPUs, or 0 for the node by itself. */
-  public List<Diagnosis> diagnose(int jobGpus) {
-    var found = new ArrayList<Diagnosis>();
+  Optional<MachineFacts> machine(Function<NodeTopology, Integer> jobGpus) {
+    return topology.map(
+        machine -> new MachineFacts(name(), machine, jobGpus.apply(machine), false));
+  }
+
+  /** Judges what only the Node shows, and not its topology. */
+  void check(Hits all) {
+    Hits hits = all.about(name());
     if (!unreadable.isEmpty()) {
-      found.add(
-          Diagnosis.problem(
-              "topology",
-              "its topology annotation cannot be read ("
-                  + unreadable
-                  + "), so pods there run on NCCL's defaults",
-              "Restart its agent, and run one release of the agent, the operator and this"
-                  + " command"));
+      hits.add("topology.unreadable", unreadable);
     } else if (topology.isEmpty()) {
-      found.add(
-          Diagnosis.problemIf(
-              known.ready(),
-              "topology",
-              "no topology is published, so pods there run on NCCL's defaults",
-              "See whether an agent runs there and the driver is loaded; `kubectl describe node`"
-                  + " shows failed scans"));
+      hits.add("topology").problemIf(known.ready());
     }
-    topology.ifPresent(
-        machine -> {
-          found.addAll(MachineChecks.of(machine, jobGpus));
-          String theirs = known.labels().get(NVIDIAS_CLIQUE);
-          if (theirs != null && !known.clique().equals(Optional.of(theirs))) {
-            found.add(
-                Diagnosis.problem(
-                    "clique-mismatch",
-                    "%s is %s, but the agent finds %s"
-                        .formatted(NVIDIAS_CLIQUE, theirs, known.clique().orElse("no clique")),
-                    "One of the two is stale, as after a rack is repartitioned: compare `nvidia-smi"
-                        + " -q`, and restart GPU Feature Discovery or the agent on that node"));
-          }
-        });
-    if (known.override() != Mode.AUTO || known.mode().isEmpty()) {
-      found.add(
-          Diagnosis.problemIf(
-              known.mode().isEmpty(),
-              "node-mode",
-              known
-                  .mode()
-                  .map(mode -> Keys.MODE + " overrides detection with " + mode)
-                  .orElse(Keys.MODE + " is invalid, and is ignored"),
-              "Remove the annotation, unless ForceOn, ForceOff or PcieP2P is meant"));
+    String theirs = known.labels().get(NVIDIAS_CLIQUE);
+    if (topology.isPresent() && theirs != null && !known.clique().equals(Optional.of(theirs))) {
+      hits.add("clique-mismatch", theirs, known.clique().orElse("no clique"));
     }
-    return found.stream().map(one -> one.about(name())).toList();
+    hits.addIf(known.mode().isEmpty(), "node-mode.invalid");
+    hits.addIf(known.override() != Mode.AUTO, "node-mode", known.override());
+  }
+
+  /** Returns its findings that need action. */
+  List<Finding> faults() {
+    var doctor = new Doctor();
+    check(doctor.hits());
+    doctor.examineForProblems(
+        JobFacts.ofMachines(machine(_ -> 0).stream().toList(), LogFacts.none(), List.of()));
+    return doctor.diagnosis().findings().stream().filter(Finding::needsAction).toList();
   }
 
   /** In a map of resources, such as a container's limits. */

@@ -1,11 +1,11 @@
 package dev.gputopo.cli.doctor;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gputopo.core.diagnosis.Diagnosis;
-import dev.gputopo.core.diagnosis.Findings;
-import dev.gputopo.core.diagnosis.NotChecked;
-import dev.gputopo.core.diagnosis.VariableChecks;
-import dev.gputopo.core.diagnosis.log.LogChecks;
+import dev.gputopo.core.tuning.Variables;
+import dev.gputopo.diagnosis.check.Hits;
+import dev.gputopo.diagnosis.facts.JobFacts;
+import dev.gputopo.diagnosis.facts.RankFacts;
+import dev.gputopo.diagnosis.result.Diagnosis;
 import dev.gputopo.operator.api.v1alpha1.GpuTopologyPolicy;
 import dev.gputopo.operator.cache.PagedList;
 import dev.gputopo.operator.cache.ResourceQuery;
@@ -22,19 +22,16 @@ import java.util.stream.Stream;
 
 /** Checks the webhook, the policies, the agents, every GPU node, and the GPU pods' own settings. */
 public final class InstallationDoctor {
-  private static final String INSTALL = "Install gputopo's Helm chart";
 
   /** Tells quickly that a container sets no variable that could be wrong. */
-  private static final Pattern SETS_A_VARIABLE = Pattern.compile(VariableChecks.NAMES);
+  private static final Pattern SETS_A_VARIABLE = Pattern.compile(Variables.JUDGED_NAMES);
 
   private final Examination run;
-  private final Checklist list;
-  private final Optional<List<GpuTopologyPolicy>> stored;
+  private final Hits hits;
 
-  private InstallationDoctor(Examination run, Optional<List<GpuTopologyPolicy>> stored) {
+  private InstallationDoctor(Examination run) {
     this.run = run;
-    this.stored = stored;
-    list = run.list;
+    hits = run.hits;
   }
 
   /**
@@ -43,29 +40,20 @@ public final class InstallationDoctor {
    * @param namespace where the trial pod goes, if a policy applies there
    * @param selector the labels of the nodes to check, or empty for all
    */
-  public static Findings examine(KubernetesClient client, String namespace, String selector) {
-    var first = new Checklist();
-    // The outer value is empty without the right, and the inner one without the CRD.
-    Optional<Optional<List<GpuTopologyPolicy>>> read =
-        first.read("policy", () -> PolicyChecks.stored(client));
-    var run = new Examination(client, read.map(found -> found.orElse(List.of())));
-    run.list.addAll(first.merged());
-    return new InstallationDoctor(run, read.flatMap(found -> found)).examine(namespace, selector);
+  public static Diagnosis examine(KubernetesClient client, String namespace, String selector) {
+    return new InstallationDoctor(new Examination(client, true)).examine(namespace, selector);
   }
 
-  private Findings examine(String namespace, String selector) {
+  private Diagnosis examine(String namespace, String selector) {
     Optional<Optional<WebhookChecks>> registration =
-        list.read("webhook", () -> WebhookChecks.find(run.client));
+        run.read("webhook", () -> WebhookChecks.find(run.client));
     Optional<WebhookChecks> webhook = registration.flatMap(found -> found);
-    if (registration.isPresent() && webhook.isEmpty()) {
-      list.add(
-          Diagnosis.problem(
-              "webhook", "gputopo's webhook is not registered, so no pod is tuned", INSTALL));
-    }
-    Optional<List<PodSummary>> pods = list.read("agents", () -> PodSummary.list(run.client));
-    boolean answered = run.storedPolicies.isPresent() && policies(webhook, pods, namespace);
-    webhook.ifPresent(checks -> list.add(checks.certificate(Instant.now(), answered)));
-    list.read("nodes", () -> GpuNode.list(run.client, selector))
+    hits.addIf(registration.isPresent() && webhook.isEmpty(), "webhook");
+    Optional<List<PodSummary>> pods = run.read("agents", () -> PodSummary.list(run.client));
+    boolean answered =
+        run.storedPolicies.filter(stored -> policies(stored, webhook, pods, namespace)).isPresent();
+    webhook.ifPresent(checks -> checks.certificate(Instant.now(), answered, hits));
+    run.read("nodes", () -> GpuNode.list(run.client, selector))
         .ifPresent(
             nodes -> {
               run.remember(nodes);
@@ -73,42 +61,31 @@ public final class InstallationDoctor {
                   all ->
                       agents(
                           nodes, all, webhook.filter(WebhookChecks::runsInTheCluster).isPresent()));
-              nodes.forEach(node -> run.diagnose(node, 0));
-              NodeDoctor.summarise(run, nodes);
+              run.examine(nodes, _ -> 0);
+              NodeDoctor.summarise(nodes, hits);
               if (!run.view.policies().isEmpty()) {
-                list.addAll(
-                    PolicyChecks.uncoveredVendors(
-                        run.view.policies(), nodes, pods.orElse(List.of())));
+                PolicyChecks.uncoveredVendors(
+                    run.view.policies(), nodes, pods.orElse(List.of()), hits);
               }
               if (pods.isPresent()) {
                 podSettings(nodes);
               }
             });
-    list.skip(
-        new NotChecked(
-            "pods",
-            "the pods' logs, whether every setting reached them, and whether the ranks of a job"
-                + " agree",
-            "gputopo doctor pod -A"));
-    list.skip(LogChecks.KERNEL_LOG);
-    return list.merged();
+    hits.notChecked("pods");
+    return run.doctor.diagnosis();
   }
 
   /** Returns whether the webhook answered a dry run. */
   private boolean policies(
-      Optional<WebhookChecks> webhook, Optional<List<PodSummary>> pods, String namespace) {
-    if (stored.isEmpty() || stored.get().isEmpty()) {
-      list.add(
-          stored.isEmpty()
-              ? Diagnosis.problem("policy", "the cluster has no GpuTopologyPolicy CRD", INSTALL)
-              : Diagnosis.problem(
-                  "policy",
-                  "there is no GpuTopologyPolicy, so no pod is tuned",
-                  "Set defaultPolicy.enabled=true in the chart, or apply a GpuTopologyPolicy with"
-                      + " an empty spec"));
+      List<GpuTopologyPolicy> stored,
+      Optional<WebhookChecks> webhook,
+      Optional<List<PodSummary>> pods,
+      String namespace) {
+    if (stored.isEmpty()) {
+      hits.add(run.lacksCrd ? "policy.no-crd" : "policy");
       return false;
     }
-    Optional<Map<String, Map<String, String>>> namespaces = list.read("policy", this::namespaces);
+    Optional<Map<String, Map<String, String>>> namespaces = run.read("policy", this::namespaces);
     if (namespaces.isEmpty()) {
       return false;
     }
@@ -117,11 +94,9 @@ public final class InstallationDoctor {
             .filter(
                 checks ->
                     checks.trial(
-                        List.copyOf(run.view.policies()), namespaces.get(), namespace, list))
+                        List.copyOf(run.view.policies()), namespaces.get(), namespace, hits))
             .isPresent();
-    stored
-        .get()
-        .forEach(policy -> list.addAll(PolicyChecks.diagnose(policy, namespaces.get(), pods)));
+    stored.forEach(policy -> PolicyChecks.run(policy, namespaces.get(), pods, hits));
     return answered;
   }
 
@@ -134,10 +109,9 @@ public final class InstallationDoctor {
         json -> {
           var pod = new PodJson(json);
           if (names.contains(pod.nodeName()) && pod.mayAskForGpus() && setsAVariable(json)) {
-            ExaminedPod examined = ExaminedPod.of(run, json);
-            examined.settingFindings().stream()
-                .filter(Diagnosis::needsAction)
-                .forEach(one -> list.add(examined.named(one, true)));
+            RankFacts rank = run.rank(json);
+            run.doctor.examineForProblems(
+                JobFacts.ofManifest(rank, "pod " + rank.info().namespace() + "/" + rank.name()));
           }
         });
   }
@@ -170,11 +144,7 @@ public final class InstallationDoctor {
   /** A node keeps its labels when its agent is gone, so the agents' pods are checked. */
   private void agents(List<GpuNode> nodes, List<PodSummary> pods, boolean installedByTheChart) {
     if (!installedByTheChart && pods.stream().noneMatch(PodSummary::isAgent)) {
-      list.add(
-          Diagnosis.note(
-              "agents",
-              "no agent runs as a pod",
-              "If agents run outside the cluster, check them there"));
+      hits.add("agents.outside");
       return;
     }
     Set<String> served =
@@ -186,18 +156,7 @@ public final class InstallationDoctor {
         nodes.stream()
             .filter(node -> node.known().ready() && !served.contains(node.name()))
             .toList();
-    lacking.forEach(
-        node ->
-            list.add(
-                Diagnosis.problem(
-                        "agents",
-                        "no agent is ready there, so its labels are missing or may be stale",
-                        "Look at `kubectl get pods -A -o wide -l app.kubernetes.io/name=gputopo`; a"
-                            + " taint needs agent.tolerations, and Pod Security must allow the"
-                            + " agent")
-                    .about(node.name())));
-    if (lacking.isEmpty() && !nodes.isEmpty()) {
-      list.add(Diagnosis.ok("agents", "an agent is ready on every ready GPU node"));
-    }
+    lacking.forEach(node -> hits.about(node.name()).add("agents"));
+    hits.addIf(lacking.isEmpty() && !nodes.isEmpty(), "agents.ok");
   }
 }

@@ -4,9 +4,10 @@ import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gputopo.core.BadInputException;
-import dev.gputopo.core.diagnosis.Diagnosis;
-import dev.gputopo.core.diagnosis.Findings;
 import dev.gputopo.core.text.Excerpt;
+import dev.gputopo.diagnosis.facts.JobFacts;
+import dev.gputopo.diagnosis.facts.RankFacts;
+import dev.gputopo.diagnosis.result.Diagnosis;
 import dev.gputopo.operator.cache.PagedList;
 import dev.gputopo.operator.cache.ResourceQuery;
 import dev.gputopo.operator.mutation.pod.PodJson;
@@ -14,7 +15,6 @@ import dev.gputopo.operator.mutation.pod.PodParser;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
@@ -25,16 +25,16 @@ public final class JobDoctor {
   static final int MAX_PODS = 4096;
 
   /** The job's pods and its findings. */
-  public record Result(List<Rank> ranks, Findings findings) {}
+  public record Result(List<Rank> ranks, Diagnosis diagnosis) {}
 
   private JobDoctor() {}
 
   public static Result examine(
       KubernetesClient client, String namespace, JobName job, boolean logs) {
-    Examination run = Examination.of(client);
-    List<ExaminedPod> pods =
+    Examination run = new Examination(client, true);
+    List<RankFacts> pods =
         job.kind().equals("pod")
-            ? groupOf(run, ExaminedPod.of(run, PodDoctor.get(client, namespace, job.name())))
+            ? groupOf(run, run.rank(PodDoctor.get(client, namespace, job.name())))
             : find(
                 run,
                 ResourceQuery.PODS.inNamespace(namespace),
@@ -44,30 +44,17 @@ public final class JobDoctor {
           "no pod of %s is in the namespace %s; -n names another. KIND is job, jobset, lws, statefulset, pytorchjob, mpijob, trainjob, raycluster, rayjob, vcjob, podgroup or pod"
               .formatted(Excerpt.of(job.toString()), Excerpt.of(namespace)));
     }
-    PodLogs.examine(run, pods, logs);
-    // A LeaderWorkerSet has a group for each replica, and a JobSet one for each attempt.
-    var groups = new LinkedHashMap<Map<String, String>, List<ExaminedPod>>();
-    pods.forEach(pod -> groups.computeIfAbsent(pod.group(), _ -> new ArrayList<>()).add(pod));
-    groups.forEach(
-        (group, ranks) ->
-            run.list.addAll(
-                GroupChecks.of(ranks, run.view.policies()).stream()
-                    .filter(one -> !group.isEmpty() || !one.check().equals("split-cliques"))
-                    .toList()));
-    for (ExaminedPod pod : pods) {
-      if (pod.pod().mayAskForGpus()) {
-        // The table has the settings, and the group's checks the pending ranks.
-        PodDoctor.settings(run, pod).stream()
-            .filter(one -> one.level() != Diagnosis.Level.OK && !one.check().equals("unbound"))
-            .forEach(one -> run.list.add(pod.named(one, false)));
-        run.diagnoseNodeOf(pod);
-      }
-    }
-    return new Result(pods.stream().map(Rank::of).toList(), run.list.merged());
+    // The table has the settings.
+    pods.stream()
+        .filter(pod -> pod.pod().mayAskForGpus())
+        .forEach(pod -> new TuningChecks(run, pod, run.hits.about("pod " + pod.name())).faults());
+    run.doctor.examine(JobFacts.ofJob(pods, PodLogs.read(run, pods, logs), run.view.policies()));
+    return new Result(
+        pods.stream().map(pod -> Rank.of(pod, run.isTuned(pod))).toList(), run.doctor.diagnosis());
   }
 
   /** The pod and the other ranks of its job, those that have ended too. */
-  static List<ExaminedPod> groupOf(Examination run, ExaminedPod pod) {
+  static List<RankFacts> groupOf(Examination run, RankFacts pod) {
     if (pod.group().isEmpty()) {
       return List.of(pod);
     }
@@ -84,11 +71,11 @@ public final class JobDoctor {
   }
 
   private static Map<String, String> groupOf(Examination run, PodJson pod) {
-    return ExaminedPod.groupOf(run, PodParser.info(pod.json()));
+    return RankFacts.groupOf(PodParser.info(pod.json()), run.view);
   }
 
   /** In order of name, with the numbers in a name compared as numbers. */
-  static List<ExaminedPod> find(Examination run, ResourceQuery query, Predicate<PodJson> wanted) {
+  static List<RankFacts> find(Examination run, ResourceQuery query, Predicate<PodJson> wanted) {
     var found = new ArrayList<ObjectNode>();
     PagedList.forEach(
         run.client,
@@ -99,7 +86,7 @@ public final class JobDoctor {
           }
         });
     return found.stream()
-        .map(json -> ExaminedPod.of(run, json))
+        .map(run::rank)
         .sorted(Comparator.comparing(pod -> padded(pod.info().namespace() + "/" + pod.name())))
         .toList();
   }

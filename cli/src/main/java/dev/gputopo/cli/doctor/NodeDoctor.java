@@ -1,26 +1,25 @@
 package dev.gputopo.cli.doctor;
 
 import dev.gputopo.core.BadInputException;
-import dev.gputopo.core.diagnosis.AllReduceChecks;
-import dev.gputopo.core.diagnosis.Diagnosis;
-import dev.gputopo.core.diagnosis.Findings;
-import dev.gputopo.core.diagnosis.LinkSummary;
-import dev.gputopo.core.diagnosis.NotChecked;
-import dev.gputopo.core.diagnosis.log.LogChecks;
+import dev.gputopo.core.probe.AllReducePeers;
 import dev.gputopo.core.text.Excerpt;
 import dev.gputopo.core.text.Plural;
+import dev.gputopo.core.topology.LinkSummary;
 import dev.gputopo.core.topology.NodeTopology;
+import dev.gputopo.diagnosis.check.Hits;
+import dev.gputopo.diagnosis.result.Diagnosis;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.HashMap;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.Predicate;
 
 /** Checks the topologies that nodes have published. */
 public final class NodeDoctor {
   private NodeDoctor() {}
 
   /** {@code jobGpus} gives the job's size on the node, or 0 for none. */
-  public static Findings examine(
+  public static Diagnosis examine(
       KubernetesClient client, String name, Function<NodeTopology, Integer> jobGpus) {
     GpuNode node =
         GpuNode.find(client, name)
@@ -29,79 +28,50 @@ public final class NodeDoctor {
                     new BadInputException(
                         "there is no Node " + Excerpt.of(name) + " in this cluster"));
     Examination run = start(client);
-    if (!node.hasGpus()) {
-      run.list.add(
-          Diagnosis.note(
-              "topology",
-              "the node offers no GPUs, and has no topology",
-              "If it has GPUs, check its driver and the agent's log"));
-      return run.list.merged();
-    }
-    run.diagnose(node, node.topology().map(jobGpus).orElse(0));
-    node.topology()
-        .ifPresent(machine -> run.list.add(Diagnosis.ok("shape", LinkSummary.shape(machine))));
+    run.hits.addIf(!node.hasGpus(), "topology.no-gpus");
+    run.examine(node.hasGpus() ? List.of(node) : List.of(), jobGpus);
+    node.topology().ifPresent(machine -> run.hits.add("shape", LinkSummary.shape(machine)));
     if (node.topology().map(NodeTopology::allReduce).isPresent()) {
-      slowAmong(GpuNode.list(client, "")).stream()
-          .filter(one -> one.subject().equals(name))
-          .forEach(run.list::add);
+      slowAmong(GpuNode.list(client, ""), name::equals, run.hits);
     }
-    return run.list.merged();
+    return run.doctor.diagnosis();
   }
 
-  public static Findings examineAll(
+  public static Diagnosis examineAll(
       KubernetesClient client, String selector, Function<NodeTopology, Integer> jobGpus) {
     Examination run = start(client);
     List<GpuNode> nodes = GpuNode.list(client, selector);
-    nodes.forEach(node -> run.diagnose(node, node.topology().map(jobGpus).orElse(0)));
-    summarise(run, nodes);
-    return run.list.merged();
+    run.examine(nodes, jobGpus);
+    summarise(nodes, run.hits);
+    return run.doctor.diagnosis();
   }
 
   /** Compares the nodes with each other, and counts those that have a topology. */
-  static void summarise(Examination run, List<GpuNode> nodes) {
-    run.list.addAll(slowAmong(nodes));
+  static void summarise(List<GpuNode> nodes, Hits hits) {
+    slowAmong(nodes, _ -> true, hits);
     long known = nodes.stream().filter(node -> node.topology().isPresent()).count();
-    String count =
-        "%d of %s %s a topology"
-            .formatted(known, Plural.of(nodes.size(), "GPU node"), known == 1 ? "has" : "have");
-    if (nodes.isEmpty()) {
-      run.list.add(
-          Diagnosis.note(
-              "nodes",
-              "no node offers GPUs or has a topology",
-              "If one should, check its driver and the agent's log"));
-    } else {
-      run.list.add(
-          known == nodes.size()
-              ? Diagnosis.ok("nodes", count)
-              : Diagnosis.problemIf(
-                  known == 0,
-                  "nodes",
-                  count,
-                  "Pods on a node without one are not tuned; see the finding for each node"));
-    }
+    hits.add(
+            nodes.isEmpty() ? "nodes.none" : known == nodes.size() ? "nodes.ok" : "nodes",
+            "%d of %s %s"
+                .formatted(known, Plural.of(nodes.size(), "GPU node"), known == 1 ? "has" : "have"))
+        .problemIf(known == 0);
   }
 
-  private static List<Diagnosis> slowAmong(List<GpuNode> nodes) {
+  /** Names each wanted node whose all-reduce is well below that of its peers. */
+  static void slowAmong(List<GpuNode> nodes, Predicate<String> wanted, Hits hits) {
     var topologies = new HashMap<String, NodeTopology>();
     nodes.forEach(
         node -> node.topology().ifPresent(machine -> topologies.put(node.name(), machine)));
-    return AllReduceChecks.slowAmong(topologies);
+    AllReducePeers.slow(topologies).stream()
+        .filter(slow -> wanted.test(slow.node()))
+        .forEach(
+            slow ->
+                hits.about(slow.node()).add("slow-all-reduce.peers", slow.describe(), slow.node()));
   }
 
-  /** A node can be judged without the policies, which only make a step more exact. */
   private static Examination start(KubernetesClient client) {
-    var run =
-        new Examination(
-            client,
-            Checklist.unlessForbidden(
-                () -> PolicyChecks.stored(client).orElse(List.of()), _ -> {}));
-    run.list.skip(
-        new NotChecked(
-            "pods",
-            "the settings and the logs of the pods that run there",
-            "gputopo doctor pod NAME"));
-    run.list.skip(LogChecks.KERNEL_LOG);
+    var run = new Examination(client, false);
+    run.hits.notChecked("pods.node");
     return run;
   }
 }

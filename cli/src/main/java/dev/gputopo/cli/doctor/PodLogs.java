@@ -4,12 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gputopo.core.BadInputException;
-import dev.gputopo.core.diagnosis.JobContext;
-import dev.gputopo.core.diagnosis.NotChecked;
-import dev.gputopo.core.diagnosis.RunningContainer;
-import dev.gputopo.core.diagnosis.log.LogChecks;
-import dev.gputopo.core.diagnosis.log.LogScan;
 import dev.gputopo.core.text.Excerpt;
+import dev.gputopo.diagnosis.facts.ContainerFacts;
+import dev.gputopo.diagnosis.facts.ContainerStates;
+import dev.gputopo.diagnosis.facts.LogFacts;
+import dev.gputopo.diagnosis.facts.RankFacts;
+import dev.gputopo.diagnosis.read.log.LogScan;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -17,12 +17,11 @@ import java.io.InputStreamReader;
 import java.net.HttpURLConnection;
 import java.time.Instant;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Streams the logs of a job's containers through the log checks. */
+/** Streams the logs of a job's containers through one scan. */
 final class PodLogs {
   /** The logs of more pods than this are not read. Pods that failed come first. */
   private static final int MAX_PODS = 256;
@@ -39,10 +38,10 @@ final class PodLogs {
     this.run = run;
   }
 
-  /** Judges the logs of these pods together, and lists those that could not be read. */
-  static void examine(Examination run, List<ExaminedPod> pods, boolean wanted) {
+  /** Reads the logs of these pods together, and lists those that could not be read. */
+  static LogFacts read(Examination run, List<RankFacts> pods, boolean wanted) {
     var logs = new PodLogs(run);
-    List<ExaminedPod> started =
+    List<RankFacts> started =
         pods.stream()
             .filter(pod -> !pod.info().node().isEmpty())
             .sorted(
@@ -54,28 +53,16 @@ final class PodLogs {
             .toList();
     if (!wanted || started.isEmpty()) {
       logs.skip(wanted ? "as no container has started" : "as --no-logs was given");
-      return;
+      return LogFacts.none();
     }
     if (started.size() > MAX_PODS) {
       logs.skip("past the first " + MAX_PODS + " pods");
     }
     started.stream().limit(MAX_PODS).forEach(logs::read);
-    if (logs.readAny) {
-      ExaminedPod first =
-          started.stream().filter(pod -> pod.gpus() > 0).findFirst().orElse(started.getFirst());
-      var variables = new HashMap<String, String>();
-      pods.forEach(pod -> variables.putAll(pod.variables()));
-      // The ranks of a group may share one node, so only their logs tell whether they span several.
-      boolean severalNodes = started.stream().map(pod -> pod.info().node()).distinct().count() > 1;
-      run.list.addAll(
-          LogChecks.of(
-              logs.scan,
-              new JobContext(first.topology(), first.gpus() > 1, severalNodes),
-              variables));
-    }
+    return new LogFacts(logs.scan, logs.readAny);
   }
 
-  private void read(ExaminedPod pod) {
+  private void read(RankFacts pod) {
     List<String> names =
         pod.containers().isEmpty()
             ? pod.json()
@@ -83,7 +70,7 @@ final class PodLogs {
                 .valueStream()
                 .map(container -> container.path("name").asText())
                 .toList()
-            : pod.containers().stream().map(RunningContainer::name).toList();
+            : pod.containers().stream().map(ContainerFacts::name).toList();
     for (String name : names) {
       Optional<JsonNode> status =
           ContainerStates.statuses(pod.json())
@@ -107,7 +94,7 @@ final class PodLogs {
     }
   }
 
-  private void read(ExaminedPod pod, String container, boolean previous) {
+  private void read(RankFacts pod, String container, boolean previous) {
     if (failures >= MAX_FAILURES) {
       return;
     }
@@ -144,10 +131,6 @@ final class PodLogs {
   }
 
   private void skip(String why) {
-    run.list.skip(
-        new NotChecked(
-            "logs",
-            "the containers' logs, " + why,
-            "kubectl logs POD --all-containers --prefix --timestamps | gputopo doctor --from -"));
+    run.hits.notChecked("logs", why);
   }
 }

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.gputopo.core.Keys;
 import dev.gputopo.core.text.Excerpt;
+import dev.gputopo.diagnosis.facts.RankFacts;
 import dev.gputopo.operator.mutation.pod.ControllerGroups;
 import dev.gputopo.operator.mutation.pod.PodJson;
 import java.util.List;
@@ -45,7 +46,7 @@ public record Rank(
           "volcano.sh/task-index",
           "apps.kubernetes.io/pod-index");
 
-  static Rank of(ExaminedPod pod) {
+  static Rank of(RankFacts pod, boolean isTuned) {
     return new Rank(
         Stream.of(ROLE_KEYS, OUTER_KEYS, INDEX_KEYS)
             .flatMap(keys -> first(pod.pod(), keys).stream())
@@ -56,7 +57,7 @@ public record Rank(
         pod.clique().orElse(""),
         state(pod),
         pod.gpus(),
-        pod.isTuned() ? Excerpt.line(pod.pod().annotation(Keys.PROFILE)) : "",
+        isTuned ? Excerpt.line(pod.pod().annotation(Keys.PROFILE)) : "",
         pod.variables());
   }
 
@@ -69,7 +70,7 @@ public record Rank(
   }
 
   /** As in the STATUS column of {@code kubectl get pods}. */
-  private static String state(ExaminedPod pod) {
+  private static String state(RankFacts pod) {
     return pod.info().terminating()
         ? "Terminating"
         : pod.json()

@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.Keys;
-import dev.gputopo.core.diagnosis.Diagnosis;
-import dev.gputopo.core.diagnosis.NotChecked;
 import dev.gputopo.core.text.Excerpt;
+import dev.gputopo.diagnosis.check.Hit;
+import dev.gputopo.diagnosis.check.Hits;
 import dev.gputopo.operator.api.v1alpha1.Selector;
 import dev.gputopo.operator.certificate.Pem;
 import dev.gputopo.operator.policy.Policy;
@@ -36,13 +36,6 @@ record WebhookChecks(KubernetesClient client, MutatingWebhook webhook) {
         "containers": [{"name": "trial", "image": "trial", "resources": {},
          "securityContext": {"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}}}]}}
       """;
-  private static final String REISSUE =
-      "Read the operator's log; emptying its Secret makes it, or cert-manager, issue a new"
-          + " certificate";
-  private static final String UNREACHED =
-      "See whether the operator is ready and read its log; the API server must reach its port"
-          + " through any firewall or NetworkPolicy, and its certificate must chain to the"
-          + " webhook's caBundle";
 
   /** The webhook for pods, under whatever name it was installed. */
   static Optional<WebhookChecks> find(KubernetesClient client) {
@@ -65,7 +58,7 @@ record WebhookChecks(KubernetesClient client, MutatingWebhook webhook) {
    * Judges the bundle that the API server trusts, so that no Secret is read. Only an answer to a
    * dry run proves that the certificate which the operator serves chains to it.
    */
-  Diagnosis certificate(Instant now, boolean answered) {
+  Hit certificate(Instant now, boolean answered, Hits hits) {
     List<X509Certificate> bundle;
     try {
       bundle =
@@ -73,24 +66,17 @@ record WebhookChecks(KubernetesClient client, MutatingWebhook webhook) {
               "the webhook's caBundle",
               requireNonNullElse(webhook.getClientConfig().getCaBundle(), ""));
     } catch (BadInputException e) {
-      return Diagnosis.problem("certificate", String.valueOf(e.getMessage()), REISSUE);
+      return hits.add("certificate.unreadable", String.valueOf(e.getMessage()));
     }
     if (bundle.isEmpty()) {
-      return Diagnosis.problem(
-          "certificate",
-          "the webhook has no caBundle, so the API server does not trust it",
-          UNREACHED);
+      return hits.add("certificate.missing");
     }
     Optional<X509Certificate> latest =
         bundle.stream()
             .filter(one -> answered || !one.getNotBefore().toInstant().isAfter(now))
             .max(Comparator.comparing(one -> one.getNotAfter().toInstant()));
     if (latest.isEmpty()) {
-      return Diagnosis.problem(
-          "certificate",
-          "the webhook's certificate is not valid before "
-              + bundle.getFirst().getNotBefore().toInstant(),
-          "Compare the clocks of the issuer and the API server. " + REISSUE);
+      return hits.add("certificate.early", bundle.getFirst().getNotBefore().toInstant());
     }
     Instant expiry = latest.get().getNotAfter().toInstant();
     // It is renewed with a third of its life left, so in the last tenth that has failed.
@@ -98,19 +84,9 @@ record WebhookChecks(KubernetesClient client, MutatingWebhook webhook) {
         expiry.minus(
             Duration.between(latest.get().getNotBefore().toInstant(), expiry).dividedBy(10));
     if (!now.isBefore(overdue)) {
-      return Diagnosis.problem(
-          "certificate",
-          "the webhook's certificate %s at %s, and has not been renewed"
-              .formatted(now.isBefore(expiry) ? "expires" : "expired", expiry),
-          REISSUE);
+      return hits.add("certificate", now.isBefore(expiry) ? "expires" : "expired", expiry);
     }
-    return Diagnosis.ok(
-        "certificate",
-        answered
-            ? "the webhook's certificate is trusted until " + expiry
-            : "the webhook's caBundle is valid until "
-                + expiry
-                + "; no answer has shown that the served certificate chains to it");
+    return hits.add(answered ? "certificate.ok" : "certificate.untried", expiry);
   }
 
   /**
@@ -121,7 +97,7 @@ record WebhookChecks(KubernetesClient client, MutatingWebhook webhook) {
       List<Policy> policies,
       Map<String, Map<String, String>> namespaces,
       String preferred,
-      Checklist list) {
+      Hits hits) {
     for (var namespace :
         namespaces.entrySet().stream()
             .filter(entry -> covers(entry.getValue()))
@@ -139,21 +115,16 @@ record WebhookChecks(KubernetesClient client, MutatingWebhook webhook) {
               labels,
               policy.resourceNames().getFirst(),
               policies.stream().mapToInt(any -> any.spec().minGpus()).max().orElseThrow(),
-              list);
+              hits);
         }
       }
     }
-    list.add(
-        Diagnosis.note(
-            "webhook",
-            "no trial pod is made, as no policy selects pods with a GPU resource in a namespace"
-                + " that the webhook covers",
-            "`gputopo hook test` shows whether the API server reaches the webhook"));
+    hits.add("webhook.no-trial");
     return false;
   }
 
   private boolean trial(
-      String namespace, Map<String, String> labels, String resource, int gpus, Checklist list) {
+      String namespace, Map<String, String> labels, String resource, int gpus, Hits hits) {
     Pod pod = client.getKubernetesSerialization().unmarshal(TRIAL_POD, Pod.class);
     pod.getMetadata().setLabels(labels);
     pod.getSpec()
@@ -176,26 +147,11 @@ record WebhookChecks(KubernetesClient client, MutatingWebhook webhook) {
       if (e.getStatus() == null) {
         throw e;
       }
-      list.skip(
-          new NotChecked(
-              "webhook",
-              "whether the webhook changes a new pod, as the dry run of one was refused: "
-                  + Excerpt.line(e.getStatus().getMessage()),
-              "gputopo doctor -n NAMESPACE  # one in which you may create a GPU pod"));
+      hits.notChecked("webhook", Excerpt.line(e.getStatus().getMessage()));
       return false;
     }
-    list.add(
-        policy == null
-            ? Diagnosis.problem(
-                "webhook",
-                "a dry-run GPU pod in "
-                    + namespace
-                    + " came back unchanged, so no new pod is being tuned",
-                UNREACHED)
-            : Diagnosis.ok(
-                "webhook",
-                "a dry-run GPU pod in %s was changed, under policy %s"
-                    .formatted(namespace, policy)));
+    hits.add(
+        policy == null ? "webhook.unchanged" : "webhook.ok", namespace, String.valueOf(policy));
     return policy != null;
   }
 }

@@ -2,15 +2,16 @@ package dev.gputopo.cli.explain;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.gputopo.cli.advice.ManifestAdvice;
 import dev.gputopo.cli.doctor.GpuNode;
 import dev.gputopo.cli.manifest.Workload;
 import dev.gputopo.core.BadInputException;
-import dev.gputopo.core.diagnosis.Diagnosis;
-import dev.gputopo.core.diagnosis.SettingChecks;
 import dev.gputopo.core.text.Excerpt;
 import dev.gputopo.core.text.Plural;
 import dev.gputopo.core.topology.Vendor;
+import dev.gputopo.diagnosis.Doctor;
+import dev.gputopo.diagnosis.facts.JobFacts;
+import dev.gputopo.diagnosis.facts.RankFacts;
+import dev.gputopo.diagnosis.result.Finding;
 import dev.gputopo.operator.model.ClusterView;
 import dev.gputopo.operator.model.ForwardingClusterView;
 import dev.gputopo.operator.model.NodeConstraints;
@@ -20,7 +21,6 @@ import dev.gputopo.operator.model.RankIndex;
 import dev.gputopo.operator.mutation.Decision;
 import dev.gputopo.operator.mutation.Outcome;
 import dev.gputopo.operator.mutation.PodPreview;
-import dev.gputopo.operator.mutation.RunningContainers;
 import dev.gputopo.operator.mutation.pod.PodJson;
 import dev.gputopo.operator.mutation.pod.PodParser;
 import java.util.List;
@@ -139,23 +139,12 @@ final class Previewer {
   }
 
   private List<String> advice(Outcome outcome, String namespace) {
-    boolean rank =
-        outcome
-            .result()
-            .plan()
-            .map(plan -> plan.group().isPresent())
-            .or(
-                () ->
-                    PodParser.info(outcome.pod())
-                        .model()
-                        .map(model -> !model.controllerGroup().identity().isEmpty()))
-            .orElse(false);
-    return Stream.concat(
-            ManifestAdvice.of(outcome.pod(), rank, target.topology()).stream(),
-            RunningContainers.of(new PodJson(outcome.pod()), namespace, cluster).stream()
-                .flatMap(
-                    container -> SettingChecks.of(container, target.topology(), rank).stream()))
-        .filter(finding -> finding.level() != Diagnosis.Level.OK)
+    return Doctor.diagnose(
+            JobFacts.ofManifest(
+                RankFacts.ofManifest(outcome.pod(), namespace, cluster, target.topology()), ""))
+        .findings()
+        .stream()
+        .filter(finding -> finding.level() != Finding.Level.OK)
         .map(finding -> "%s: %s. %s".formatted(finding.subject(), finding.cause(), finding.next()))
         .distinct()
         .toList();

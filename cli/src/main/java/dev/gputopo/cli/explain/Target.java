@@ -3,7 +3,7 @@ package dev.gputopo.cli.explain;
 import static java.util.Objects.requireNonNull;
 
 import dev.gputopo.cli.doctor.GpuNode;
-import dev.gputopo.core.diagnosis.LinkSummary;
+import dev.gputopo.core.topology.LinkSummary;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.operator.model.ClusterView;
 import dev.gputopo.operator.model.NodeInfo;

@@ -1,9 +1,9 @@
 package dev.gputopo.cli.view;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
-import dev.gputopo.core.probe.Finding;
 import dev.gputopo.core.probe.PcieRateCheck;
 import dev.gputopo.core.probe.Probe;
+import dev.gputopo.core.probe.ProbeResult;
 import dev.gputopo.core.probe.Verdict;
 import dev.gputopo.core.topology.NodeTopology;
 import java.util.ArrayList;
@@ -34,12 +34,12 @@ public record ProbeReport(
   /** The rates at one size. */
   public record Transfer(long bytes, @Nullable Double toGpu, @Nullable Double toHost) {}
 
-  public static ProbeReport of(Probe probe, NodeTopology machine, List<Finding> findings) {
+  public static ProbeReport of(Probe probe, NodeTopology machine, List<ProbeResult> findings) {
     List<Test> tests = findings.stream().map(finding -> test(machine, finding)).toList();
     return new ProbeReport(
         probe.text(),
         findings.stream()
-            .map(Finding::verdict)
+            .map(ProbeResult::verdict)
             .max(Comparator.naturalOrder())
             .orElse(Verdict.UNSUPPORTED)
             .text(),
@@ -47,30 +47,30 @@ public record ProbeReport(
         probe == Probe.P2P ? matrix(machine.gpus().size(), tests) : null);
   }
 
-  private static Test test(NodeTopology machine, Finding finding) {
+  private static Test test(NodeTopology machine, ProbeResult finding) {
     List<Transfer> transfers =
         finding.figures().keySet().stream()
-            .filter(name -> name.startsWith(Finding.TO_GPU))
-            .map(name -> Long.valueOf(name.substring(Finding.TO_GPU.length())))
+            .filter(name -> name.startsWith(ProbeResult.TO_GPU))
+            .map(name -> Long.valueOf(name.substring(ProbeResult.TO_GPU.length())))
             .sorted()
             .map(
                 size ->
                     new Transfer(
                         size,
-                        rate(finding, Finding.TO_GPU + size),
-                        rate(finding, Finding.TO_HOST + size)))
+                        rate(finding, ProbeResult.TO_GPU + size),
+                        rate(finding, ProbeResult.TO_HOST + size)))
             .toList();
     Map<String, Long> figures = finding.figures();
     return new Test(
         finding.indices(machine),
         finding.verdict().text(),
         finding.why(),
-        rate(finding, Finding.PEER_RATE),
+        rate(finding, ProbeResult.PEER_RATE),
         transfers,
-        figures.get(Finding.GENERATION),
-        figures.get(Finding.MAX_GENERATION),
-        figures.get(Finding.WIDTH),
-        figures.get(Finding.MAX_WIDTH),
+        figures.get(ProbeResult.GENERATION),
+        figures.get(ProbeResult.MAX_GENERATION),
+        figures.get(ProbeResult.WIDTH),
+        figures.get(ProbeResult.MAX_WIDTH),
         PcieRateCheck.share(finding).map(share -> Math.round(share * 1000) / 1000.0).orElse(null));
   }
 
@@ -87,7 +87,7 @@ public record ProbeReport(
     return rows;
   }
 
-  private static @Nullable Double rate(Finding finding, String name) {
+  private static @Nullable Double rate(ProbeResult finding, String name) {
     return finding.figure(name).map(mbps -> mbps / 1000.0).orElse(null);
   }
 }

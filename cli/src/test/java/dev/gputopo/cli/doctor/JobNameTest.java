@@ -2,8 +2,10 @@ package dev.gputopo.cli.doctor;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gputopo.operator.mutation.pod.PodJson;
 import dev.gputopo.operator.mutation.pod.PodParser;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.util.Map;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
@@ -34,7 +36,7 @@ class JobNameTest {
   void eachKindFindsItsOwnPodsOnly(String kind, String label, String value) {
     var pod =
         new PodJson(
-            TestPods.json(
+            json(
                 "{'metadata':{'labels':{'%s':'%s'}},'spec':{}}"
                     .formatted(label, value.formatted("train"))));
     Supplier<Map<String, String>> group =
@@ -46,9 +48,12 @@ class JobNameTest {
   @Test
   void anyOtherKindIsFoundAsThePodsOwner() {
     var pod =
-        new PodJson(
-            TestPods.json("{'metadata':{'ownerReferences':[{'kind':'PodClique','name':'a'}]}}"));
+        new PodJson(json("{'metadata':{'ownerReferences':[{'kind':'PodClique','name':'a'}]}}"));
     assertThat(JobName.of("podcliques/a").has(pod, Map::of)).isTrue();
     assertThat(JobName.of("jobset/a").has(pod, Map::of)).isFalse();
+  }
+
+  private static ObjectNode json(String text) {
+    return new KubernetesSerialization().unmarshal(text.replace('\'', '"'), ObjectNode.class);
   }
 }

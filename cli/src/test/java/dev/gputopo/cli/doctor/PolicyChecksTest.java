@@ -2,12 +2,14 @@ package dev.gputopo.cli.doctor;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.gputopo.core.diagnosis.Diagnosis;
-import dev.gputopo.core.diagnosis.NotChecked;
+import dev.gputopo.cli.Run;
+import dev.gputopo.core.capture.Capture;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.core.topology.TopologyAnnotation;
+import dev.gputopo.diagnosis.Doctor;
 import dev.gputopo.operator.crd.PolicySchema;
 import dev.gputopo.operator.model.NodeInfo;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
@@ -19,28 +21,21 @@ class PolicyChecksTest {
         TopologyAnnotation.read("{\"version\":1,\"vendor\":\"amd\",\"gpus\":[{\"index\":0}]}");
     List<GpuNode> nodes =
         List.of(
-            TestPods.node("hgx-h100"),
-            new GpuNode(NodeInfo.of("mi300", amd), Optional.of(amd), "", 1, false));
-    assertThat(
-            PolicyChecks.uncoveredVendors(List.of(PolicySchema.defaultPolicy()), nodes, List.of()))
+            node("hgx", Capture.read(Path.of(Run.sample("hgx-h100"))).topology()),
+            node("mi300", amd));
+    var doctor = new Doctor();
+
+    PolicyChecks.uncoveredVendors(
+        List.of(PolicySchema.defaultPolicy()), nodes, List.of(), doctor.hits());
+
+    assertThat(doctor.diagnosis().findings())
         .extracting(one -> one.subject() + ": " + one.cause())
         .containsExactly(
             "mi300: no policy covers amd.com/gpu, so the pods that use these GPUs are not tuned");
   }
 
-  @Test
-  void aFindingThatNodesShareIsGivenOnce() {
-    var list = new Checklist();
-    var open = new NotChecked("p2p", "whether it works", "gputopo probe p2p");
-    for (String node : List.of("a", "b", "c", "d")) {
-      list.add(Diagnosis.note("wsl2", "cause", "step").about(node));
-      list.skip(open, node);
-    }
-    assertThat(list.merged().found())
-        .extracting(Diagnosis::subject)
-        .containsExactly("a, b, c and 1 more");
-    assertThat(list.merged().notChecked())
-        .extracting(NotChecked::what)
-        .containsExactly("on a, b, c and 1 more: whether it works");
+  private static GpuNode node(String name, NodeTopology machine) {
+    return new GpuNode(
+        NodeInfo.of(name, machine), Optional.of(machine), "", machine.gpus().size(), false);
   }
 }

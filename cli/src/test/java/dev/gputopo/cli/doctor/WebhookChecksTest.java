@@ -2,7 +2,10 @@ package dev.gputopo.cli.doctor;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.gputopo.core.diagnosis.Diagnosis;
+import dev.gputopo.diagnosis.check.Hits;
+import dev.gputopo.diagnosis.facts.JobFacts;
+import dev.gputopo.diagnosis.facts.LogFacts;
+import dev.gputopo.diagnosis.result.Finding;
 import dev.gputopo.operator.certificate.ServingCertificate;
 import io.fabric8.kubernetes.api.model.admissionregistration.v1.MutatingWebhookBuilder;
 import java.time.Duration;
@@ -15,7 +18,7 @@ class WebhookChecksTest {
       ServingCertificate.selfSigned("webhook", ISSUED, Duration.ofDays(100)).caBundle();
 
   private static String judged(String bundle, int day, boolean answered) {
-    Diagnosis found =
+    Finding found =
         new WebhookChecks(
                 null,
                 new MutatingWebhookBuilder()
@@ -23,7 +26,8 @@ class WebhookChecksTest {
                     .withCaBundle(bundle)
                     .endClientConfig()
                     .build())
-            .certificate(ISSUED.plus(Duration.ofDays(day)), answered);
+            .certificate(ISSUED.plus(Duration.ofDays(day)), answered, new Hits())
+            .finding(JobFacts.ofLogs(LogFacts.none(), ""));
     return found.level().text() + " " + found.cause();
   }
 

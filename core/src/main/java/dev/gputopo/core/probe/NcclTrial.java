@@ -28,7 +28,7 @@ public record NcclTrial(
     long largeMbps) {
   public static final int SMALL_BYTES = 8 << 10;
   public static final int MEDIUM_BYTES = 1 << 20;
-  public static final int LARGE_BYTES = Finding.TRANSFER_BYTES;
+  public static final int LARGE_BYTES = ProbeResult.TRANSFER_BYTES;
 
   public static NcclTrial unmeasured(
       NcclSetting setting, List<String> busIds, Verdict verdict, String why) {

@@ -22,20 +22,20 @@ public final class PcieRateCheck {
   private PcieRateCheck() {}
 
   /** Takes the link as it was read under load. */
-  public static Finding judge(Finding measured, Pcie link) {
+  public static ProbeResult judge(ProbeResult measured, Pcie link) {
     var figures = new LinkedHashMap<>(measured.figures());
     BiConsumer<String, @Nullable Integer> note =
         (name, value) ->
             Optional.ofNullable(value).ifPresent(known -> figures.put(name, (long) known));
-    note.accept(Finding.GENERATION, link.generation());
-    note.accept(Finding.MAX_GENERATION, link.maxGeneration());
-    note.accept(Finding.WIDTH, link.width());
-    note.accept(Finding.MAX_WIDTH, link.maxWidth());
+    note.accept(ProbeResult.GENERATION, link.generation());
+    note.accept(ProbeResult.MAX_GENERATION, link.maxGeneration());
+    note.accept(ProbeResult.WIDTH, link.width());
+    note.accept(ProbeResult.MAX_WIDTH, link.maxWidth());
     var whole =
-        new Finding(
+        new ProbeResult(
             measured.probe(), measured.busIds(), measured.verdict(), measured.why(), figures);
     return fault(whole, link)
-        .map(why -> new Finding(whole.probe(), whole.busIds(), Verdict.SLOW, why, figures))
+        .map(why -> new ProbeResult(whole.probe(), whole.busIds(), Verdict.SLOW, why, figures))
         .orElse(whole);
   }
 
@@ -43,24 +43,24 @@ public final class PcieRateCheck {
    * The faster direction's share of the theoretical rate at the link's current generation and
    * width.
    */
-  public static Optional<Double> share(Finding finding) {
+  public static Optional<Double> share(ProbeResult finding) {
     Optional<Long> best =
-        Stream.of(Finding.TO_GPU, Finding.TO_HOST)
-            .flatMap(way -> finding.figure(way + Finding.TRANSFER_BYTES).stream())
+        Stream.of(ProbeResult.TO_GPU, ProbeResult.TO_HOST)
+            .flatMap(way -> finding.figure(way + ProbeResult.TRANSFER_BYTES).stream())
             .max(Long::compare);
     Optional<Long> theoretical =
         finding
-            .figure(Finding.GENERATION)
+            .figure(ProbeResult.GENERATION)
             .filter(generation -> generation >= 1 && generation <= LANE_RATES.size())
             .flatMap(
                 generation ->
                     finding
-                        .figure(Finding.WIDTH)
+                        .figure(ProbeResult.WIDTH)
                         .map(width -> width * LANE_RATES.get(generation.intValue() - 1)));
     return best.flatMap(rate -> theoretical.map(limit -> (double) rate / limit));
   }
 
-  private static Optional<String> fault(Finding finding, Pcie link) {
+  private static Optional<String> fault(ProbeResult finding, Pcie link) {
     Optional<Double> share = share(finding);
     // Over Grace's C2C link, the data does not take PCIe at all.
     if (share.filter(reached -> reached > 1).isPresent()) {

@@ -19,6 +19,13 @@ public final class Variables {
   public static final String IMEX_CHANNELS = "NVIDIA_IMEX_CHANNELS";
   public static final String NVLINK_MODE = "NVLINK_MODE";
 
+  /**
+   * The names that {@code doctor} shows and judges, with their usual misspellings, as a regular
+   * expression.
+   */
+  public static final String JUDGED_NAMES =
+      "(?:NC{1,3}L{1,2}|RCCL|GLOO|HSA|TORCH_NCCL|VLLM_ALLREDUCE|VLLM_DISABLE|VLLM_SKIP)_[A-Z0-9_]{1,64}|PYTORCH_(?:CUDA_|HIP_)?ALLOC_CONF";
+
   /** One setting: with P2P disabled, NCCL never reads the level. */
   public static final List<String> P2P_NAMES = List.of(P2P_DISABLE, P2P_LEVEL);
 

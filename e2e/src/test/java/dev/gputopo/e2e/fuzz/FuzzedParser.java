@@ -11,10 +11,9 @@ import dev.gputopo.cli.view.text.Palette;
 import dev.gputopo.cli.view.text.TopologyText;
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.capture.Capture;
-import dev.gputopo.core.diagnosis.Findings;
-import dev.gputopo.core.diagnosis.MachineChecks;
-import dev.gputopo.core.diagnosis.log.SignatureCatalogue;
-import dev.gputopo.core.diagnosis.report.BugReport;
+import dev.gputopo.diagnosis.result.Diagnosis;
+import dev.gputopo.diagnosis.check.gpu.MachineChecks;
+import dev.gputopo.diagnosis.BugReport;
 import dev.gputopo.core.engine.AllReduceFlag;
 import dev.gputopo.core.engine.ContainerSpec;
 import dev.gputopo.core.engine.Launch;
@@ -163,7 +162,7 @@ enum FuzzedParser {
   private static void use(NodeTopology topology) {
     assertThat(NodeLabel.of(topology).values())
         .allMatch(value -> value.matches("[A-Za-z0-9]([-\\w.]{0,61}[A-Za-z0-9])?"));
-    assertThat(MachineChecks.of(topology, 2)).noneMatch(found -> found.next().isEmpty());
+    assertThat(BugReport.diagnose(topology, 2).findings()).noneMatch(found -> found.needsAction() && found.next().isEmpty());
     assertThat(TopologySvg.of(topology)).endsWith("</svg>\n");
     assertThat(TopologyText.of(new Capture(topology, List.of()), new Palette(false)))
         .doesNotContain("\033");
@@ -180,10 +179,10 @@ enum FuzzedParser {
   }
 
   /** No input may reach a terminal as anything but text, or pass for a complete check. */
-  private static void checkFindings(Findings all) {
+  private static void checkFindings(Diagnosis all) {
     assertThat(all.notChecked()).isNotEmpty();
-    assertThat(all.found()).noneMatch(found -> found.needsAction() && found.next().isEmpty());
-    assertThat(DoctorText.of(all.found(), all.notChecked(), new Palette(false)).chars())
+    assertThat(all.findings()).noneMatch(found -> found.needsAction() && found.next().isEmpty());
+    assertThat(DoctorText.of(all.findings(), all.notChecked(), new Palette(false)).chars())
         .allMatch(c -> c == '\n' || (c >= ' ' && c <= '~'));
   }
 

@@ -1,4 +1,4 @@
-/** Finding the containers that were given GPUs of different meshes. */
+/** ProbeResult the containers that were given GPUs of different meshes. */
 @NullMarked
 package dev.gputopo.agent.audit;
 

@@ -4,8 +4,8 @@ import dev.gputopo.agent.probe.child.ProbeMessage;
 import dev.gputopo.agent.probe.child.RuntimeLibrary;
 import dev.gputopo.agent.process.ProcessResult;
 import dev.gputopo.core.capture.facts.ImexFacts;
-import dev.gputopo.core.probe.Finding;
 import dev.gputopo.core.probe.Probe;
+import dev.gputopo.core.probe.ProbeResult;
 import dev.gputopo.core.probe.Verdict;
 import java.time.Duration;
 import java.util.Deque;
@@ -46,7 +46,7 @@ final class ProbeOutputParser {
         .map(text -> text.substring(RuntimeLibrary.NOT_LOADED.length()));
   }
 
-  Optional<Finding> accept(String text) {
+  Optional<ProbeResult> accept(String text) {
     return ProbeMessage.parse(text)
         .flatMap(
             line -> {
@@ -69,7 +69,7 @@ final class ProbeOutputParser {
   }
 
   /** The finding for the test that the child did not finish. */
-  Finding unfinished(ProcessResult child, Duration timeout) {
+  ProbeResult unfinished(ProcessResult child, Duration timeout) {
     return finish(
         testing ? Verdict.BROKEN : Verdict.ERROR,
         problem(child, timeout) + (testing && probe == Probe.IMEX ? IMEX_ADVICE : ""));
@@ -88,8 +88,9 @@ final class ProbeOutputParser {
                 });
   }
 
-  private Finding finish(Verdict verdict, String why) {
-    var finding = new Finding(probe, tests.remove(), verdict, why, new LinkedHashMap<>(figures));
+  private ProbeResult finish(Verdict verdict, String why) {
+    var finding =
+        new ProbeResult(probe, tests.remove(), verdict, why, new LinkedHashMap<>(figures));
     figures.clear();
     testing = false;
     return finding;

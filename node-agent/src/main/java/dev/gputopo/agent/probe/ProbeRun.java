@@ -3,8 +3,8 @@ package dev.gputopo.agent.probe;
 import dev.gputopo.agent.probe.child.ProbeMessage;
 import dev.gputopo.agent.process.ChildRunner;
 import dev.gputopo.agent.process.ProcessResult;
-import dev.gputopo.core.probe.Finding;
 import dev.gputopo.core.probe.Probe;
+import dev.gputopo.core.probe.ProbeResult;
 import dev.gputopo.core.probe.Verdict;
 import java.time.Duration;
 import java.util.Deque;
@@ -20,7 +20,7 @@ final class ProbeRun implements ChildRunner.Listener {
 
   /** Takes a finding while the child that made it may still be running. */
   interface Receiver {
-    void accept(Finding finding) throws InterruptedException;
+    void accept(ProbeResult finding) throws InterruptedException;
   }
 
   private final Probe probe;
@@ -56,7 +56,7 @@ final class ProbeRun implements ChildRunner.Listener {
     }
     for (List<String> test : tests) {
       receiver.accept(
-          new Finding(
+          new ProbeResult(
               probe,
               test,
               Verdict.NOT_TESTED,
@@ -67,7 +67,7 @@ final class ProbeRun implements ChildRunner.Listener {
 
   @Override
   public boolean hear(String line) throws InterruptedException {
-    Optional<Finding> finding = parser.accept(line);
+    Optional<ProbeResult> finding = parser.accept(line);
     if (finding.isPresent()) {
       receiver.accept(finding.get());
     }

@@ -9,9 +9,9 @@ import dev.gputopo.agent.scan.Scan;
 import dev.gputopo.agent.source.ProbeStore;
 import dev.gputopo.core.Keys;
 import dev.gputopo.core.capture.facts.ProbeRecord;
-import dev.gputopo.core.probe.Finding;
 import dev.gputopo.core.probe.NcclRun;
 import dev.gputopo.core.probe.Probe;
+import dev.gputopo.core.probe.ProbeResult;
 import dev.gputopo.core.probe.Verdict;
 import dev.gputopo.core.text.Digest;
 import io.fabric8.kubernetes.client.KubernetesClientException;
@@ -137,7 +137,7 @@ public final class ProbeScheduler implements ProbeStep {
 
   private ProbeSummary runCopyProbes(String request) throws InterruptedException, IOException {
     Prober.Outcome outcome = prober.run(COPY_PROBES, (_, _) -> {});
-    List<Verdict> verdicts = outcome.findings().stream().map(Finding::verdict).toList();
+    List<Verdict> verdicts = outcome.findings().stream().map(ProbeResult::verdict).toList();
     // A test that could not be set up is tried again, unless that would repeat a hang.
     boolean finished = !verdicts.contains(Verdict.ERROR) || verdicts.contains(Verdict.BROKEN);
     ProbeRecord record = store.read(outcome.scan().stamp()).with(outcome.findings());

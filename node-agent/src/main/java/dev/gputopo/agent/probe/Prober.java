@@ -13,11 +13,11 @@ import dev.gputopo.agent.scan.LocalTopologySource;
 import dev.gputopo.agent.scan.Scan;
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.capture.facts.ImexFacts;
-import dev.gputopo.core.probe.Finding;
 import dev.gputopo.core.probe.NcclRun;
 import dev.gputopo.core.probe.NcclTrial;
 import dev.gputopo.core.probe.PcieRateCheck;
 import dev.gputopo.core.probe.Probe;
+import dev.gputopo.core.probe.ProbeResult;
 import dev.gputopo.core.probe.Verdict;
 import dev.gputopo.core.topology.Gpu;
 import dev.gputopo.core.topology.NodeTopology;
@@ -54,7 +54,7 @@ public final class Prober {
   public record Request(List<Probe> probes, List<Integer> devices, boolean sweep) {}
 
   /** The findings, and the machine as it was before them. */
-  public record Outcome(Scan scan, List<Finding> findings) {}
+  public record Outcome(Scan scan, List<ProbeResult> findings) {}
 
   /** The all-reduce's trials, and the machine as it was before them. */
   public record NcclOutcome(Scan scan, NcclRun run) {}
@@ -93,13 +93,13 @@ public final class Prober {
     return new NcclLocator(machine.driverFiles(), environment, timeout).find(runtime, given);
   }
 
-  public Outcome run(Request request, BiConsumer<NodeTopology, Finding> progress)
+  public Outcome run(Request request, BiConsumer<NodeTopology, ProbeResult> progress)
       throws InterruptedException {
     IdleGpus chosen = chooseIdle(request.devices());
     NodeTopology topology = chosen.scan().capture().topology();
     RuntimeLibrary library = findRuntime(topology.vendor());
     var options = new ProbeChild.Options(request.sweep(), hasImexChannel(topology));
-    var findings = new ArrayList<Finding>();
+    var findings = new ArrayList<ProbeResult>();
     Runnable yieldToWork = yieldToWork(chosen);
     for (Probe probe : request.probes()) {
       new ProbeRun(
@@ -195,7 +195,7 @@ public final class Prober {
   }
 
   /** Reads the link now, while the child still copies. */
-  private Finding withLinkUnderLoad(Finding measured) throws InterruptedException {
+  private ProbeResult withLinkUnderLoad(ProbeResult measured) throws InterruptedException {
     Stream<Gpu> gpus =
         Optional.ofNullable(machine.scan().found()).stream()
             .flatMap(capture -> capture.topology().gpus().stream());

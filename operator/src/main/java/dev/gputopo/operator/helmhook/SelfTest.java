@@ -26,9 +26,9 @@ import java.util.concurrent.TimeUnit;
  */
 public record SelfTest(KubernetesClient client) {
   /** One check's outcome. */
-  public record Finding(boolean passed, String text) {}
+  public record ProbeResult(boolean passed, String text) {}
 
-  public List<Finding> run(String namespace) throws InterruptedException {
+  public List<ProbeResult> run(String namespace) throws InterruptedException {
     return List.of(webhook(namespace), nodes());
   }
 
@@ -36,7 +36,7 @@ public record SelfTest(KubernetesClient client) {
    * Binds a pod in a dry run. RBAC can limit the right to create a Binding to one name, which it
    * cannot do for a pod.
    */
-  private Finding webhook(String namespace) throws InterruptedException {
+  private ProbeResult webhook(String namespace) throws InterruptedException {
     Binding binding =
         new BindingBuilder()
             .withNewMetadata()
@@ -73,29 +73,29 @@ public record SelfTest(KubernetesClient client) {
     }
     if (answer.headers("Warning").stream()
         .anyMatch(warning -> warning.contains(AdmissionHandler.SELF_TEST_ANSWER))) {
-      return new Finding(true, "the API server reaches the webhook");
+      return new ProbeResult(true, "the API server reaches the webhook");
     }
     if (answer.code() == HttpURLConnection.HTTP_FORBIDDEN
         || answer.code() == HttpURLConnection.HTTP_UNAUTHORIZED) {
-      return new Finding(
+      return new ProbeResult(
           false, "this account may not create pods/binding in the namespace " + namespace);
     }
-    return new Finding(
+    return new ProbeResult(
         false,
         "the API server does not reach the webhook, so no pod is tuned. Check that the operator is ready, that no firewall keeps the API server from its port, and that the namespace %s exists and is not excluded"
             .formatted(namespace));
   }
 
-  private Finding nodes() {
+  private ProbeResult nodes() {
     NodeGroups fleet = new LiveClusterView(client, Optional.empty()).fleet();
     List<NodeInfo> unknown =
         fleet.whoseKind(node -> !node.isLabelled()).filter(NodeInfo::ready).toList();
     return unknown.isEmpty()
-        ? new Finding(
+        ? new ProbeResult(
             true,
             Plural.of(fleet.countWhoseKind(NodeInfo::isLabelled), "node has", "nodes have")
                 + " a topology, and no other ready node offers GPUs")
-        : new Finding(
+        : new ProbeResult(
             false,
             "GPUs but no topology on %s. See whether an agent runs there, and read its log"
                 .formatted(Conditions.named(unknown)));

@@ -1,11 +1,11 @@
 package dev.gputopo.cli.view.svg;
 
-import dev.gputopo.core.diagnosis.GpuChecks;
-import dev.gputopo.core.diagnosis.LinkSummary;
 import dev.gputopo.core.topology.Gpu;
+import dev.gputopo.core.topology.LinkSummary;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.core.topology.Nvlinks;
 import dev.gputopo.core.topology.PairTable;
+import dev.gputopo.diagnosis.check.gpu.GpuChecks;
 import java.util.ArrayList;
 import java.util.IntSummaryStatistics;
 import java.util.List;
@@ -32,10 +32,7 @@ record LinkDrawing(NodeTopology node, DiagramLayout floor, SvgWriter canvas) {
     for (Gpu gpu : node.gpus()) {
       DiagramLayout.Spot spot = floor.spot(gpu.index());
       int count = LinkSummary.linksOf(node, gpu);
-      boolean faulty =
-          count == 0
-              || GpuChecks.of(node, gpu).stream()
-                  .anyMatch(found -> found.check().equals(GpuChecks.DEAD_LINK));
+      boolean faulty = count == 0 || GpuChecks.hasDeadLink(node, gpu);
       canvas.line(
           faulty ? "link fault" : "link",
           "M%d %dV%d".formatted(spot.x(), spot.edge(), top + SWITCH_HEIGHT / 2),

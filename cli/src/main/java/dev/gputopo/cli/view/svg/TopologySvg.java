@@ -4,16 +4,16 @@ import static java.util.stream.Collectors.joining;
 
 import dev.gputopo.cli.view.DisplayText;
 import dev.gputopo.cli.view.NicPlacement;
-import dev.gputopo.core.diagnosis.Diagnosis;
-import dev.gputopo.core.diagnosis.GpuChecks;
-import dev.gputopo.core.diagnosis.LinkSummary;
-import dev.gputopo.core.diagnosis.MachineChecks;
 import dev.gputopo.core.label.NodeLabel;
 import dev.gputopo.core.topology.Gpu;
+import dev.gputopo.core.topology.LinkSummary;
 import dev.gputopo.core.topology.Nic;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.core.topology.Pcie;
 import dev.gputopo.core.topology.PciePath;
+import dev.gputopo.diagnosis.BugReport;
+import dev.gputopo.diagnosis.check.gpu.GpuChecks;
+import dev.gputopo.diagnosis.result.Finding;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -62,8 +62,8 @@ public final class TopologySvg {
   private String draw() {
     int letters = (int) ((floor.width - 2 * DiagramLayout.MARGIN) / LETTER_WIDTH);
     List<String> faults =
-        MachineChecks.of(node, 0).stream()
-            .filter(Diagnosis::needsAction)
+        BugReport.diagnose(node, 0).findings().stream()
+            .filter(Finding::needsAction)
             .flatMap(found -> DisplayText.wrapped("! " + found.cause(), letters).stream())
             .toList();
     int height = floor.bottom() + DiagramLayout.MARGIN + faults.size() * LINE;

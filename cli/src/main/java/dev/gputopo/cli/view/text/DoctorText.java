@@ -1,11 +1,10 @@
 package dev.gputopo.cli.view.text;
 
 import dev.gputopo.cli.view.DisplayText;
-import dev.gputopo.core.diagnosis.Diagnosis;
-import dev.gputopo.core.diagnosis.Evidence;
-import dev.gputopo.core.diagnosis.NotChecked;
-import dev.gputopo.core.diagnosis.log.LogChecks;
 import dev.gputopo.core.text.Plural;
+import dev.gputopo.diagnosis.result.Evidence;
+import dev.gputopo.diagnosis.result.Finding;
+import dev.gputopo.diagnosis.result.NotChecked;
 import java.util.List;
 
 /** The text of {@code doctor}. */
@@ -16,7 +15,7 @@ public final class DoctorText {
 
   private DoctorText() {}
 
-  public static String of(List<Diagnosis> found, List<NotChecked> notChecked, Palette palette) {
+  public static String of(List<Finding> found, List<NotChecked> notChecked, Palette palette) {
     var text = new StringBuilder();
     found.forEach(one -> text.append(finding(one, palette)));
     if (!notChecked.isEmpty()) {
@@ -32,7 +31,7 @@ public final class DoctorText {
     }
     return text
         + "\n"
-        + ending(found.stream().filter(Diagnosis::needsAction).count(), notChecked)
+        + ending(found.stream().filter(Finding::needsAction).count(), notChecked)
         + "\n";
   }
 
@@ -40,8 +39,7 @@ public final class DoctorText {
     if (problems > 0) {
       return Plural.of(problems, "finding needs", "findings need") + " action.";
     }
-    boolean failed =
-        notChecked.stream().map(NotChecked::check).anyMatch(LogChecks.FIRST_CAUSE::equals);
+    boolean failed = notChecked.stream().map(NotChecked::check).anyMatch("first-cause"::equals);
     return (failed
             ? "The job failed or hung, and no cause was found"
             : "Nothing needs action in what was checked")
@@ -50,7 +48,7 @@ public final class DoctorText {
             : "; " + Plural.of(notChecked.size(), "thing was", "things were") + " not checked.");
   }
 
-  private static String finding(Diagnosis one, Palette palette) {
+  private static String finding(Finding one, Palette palette) {
     String level = one.level().text();
     var text =
         new StringBuilder(

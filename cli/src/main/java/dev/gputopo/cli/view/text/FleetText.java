@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import dev.gputopo.cli.doctor.FleetReport;
-import dev.gputopo.core.diagnosis.Diagnosis;
 import dev.gputopo.core.label.NodeLabel;
 import dev.gputopo.core.text.Excerpt;
+import dev.gputopo.diagnosis.result.Finding;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -35,7 +35,7 @@ public final class FleetText {
         + section(
             palette.bad("Faults") + " (`gputopo doctor node NAME` gives the next step)",
             nodes,
-            node -> node.faults().stream().map(Diagnosis::cause).toList());
+            node -> node.faults().stream().map(Finding::cause).toList());
   }
 
   private static Table byGroup(FleetReport fleet) {
@@ -73,7 +73,7 @@ public final class FleetText {
         cells.add(
             node.faults().isEmpty()
                 ? NONE
-                : node.faults().stream().map(Diagnosis::check).distinct().collect(joining(",")));
+                : node.faults().stream().map(Finding::check).distinct().collect(joining(",")));
         table.row(cells.toArray(String[]::new));
       }
     }

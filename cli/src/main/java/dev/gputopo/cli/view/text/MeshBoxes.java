@@ -3,12 +3,12 @@ package dev.gputopo.cli.view.text;
 import static java.util.Objects.requireNonNull;
 
 import dev.gputopo.cli.view.NicPlacement;
-import dev.gputopo.core.diagnosis.GpuChecks;
-import dev.gputopo.core.diagnosis.LinkSummary;
 import dev.gputopo.core.topology.Gpu;
 import dev.gputopo.core.topology.LinkGraph;
+import dev.gputopo.core.topology.LinkSummary;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.core.topology.PairTable;
+import dev.gputopo.diagnosis.check.gpu.GpuChecks;
 import java.util.IntSummaryStatistics;
 import java.util.List;
 import java.util.function.Function;

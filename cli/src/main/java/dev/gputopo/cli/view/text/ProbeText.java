@@ -1,8 +1,8 @@
 package dev.gputopo.cli.view.text;
 
 import dev.gputopo.cli.view.ProbeReport;
-import dev.gputopo.core.probe.Finding;
 import dev.gputopo.core.probe.Probe;
+import dev.gputopo.core.probe.ProbeResult;
 import dev.gputopo.core.probe.Verdict;
 import java.util.List;
 import java.util.Locale;
@@ -42,7 +42,7 @@ public final class ProbeText {
     for (ProbeReport.Test test : report.tests()) {
       Optional<ProbeReport.Transfer> usual =
           test.transfers().stream()
-              .filter(transfer -> transfer.bytes() == Finding.TRANSFER_BYTES)
+              .filter(transfer -> transfer.bytes() == ProbeResult.TRANSFER_BYTES)
               .findAny();
       table.row(
           "GPU" + test.gpus().getFirst(),

@@ -3,12 +3,11 @@ package dev.gputopo.cli.view.text;
 import static java.util.stream.Collectors.joining;
 
 import dev.gputopo.core.capture.Capture;
-import dev.gputopo.core.diagnosis.JobSizeChecks;
-import dev.gputopo.core.diagnosis.LinkSummary;
 import dev.gputopo.core.label.NodeLabel;
 import dev.gputopo.core.text.Plural;
 import dev.gputopo.core.topology.Gpu;
 import dev.gputopo.core.topology.LinkGraph;
+import dev.gputopo.core.topology.LinkSummary;
 import dev.gputopo.core.topology.Nic;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.core.topology.PairTable;
@@ -51,10 +50,8 @@ public final class TopologyText {
                 + DeviceTables.gpus(node)
                 + DeviceTables.ports(node)
                 + "\n"
-                + JobSizeChecks.SIZES.stream()
-                    .map(
-                        gpus ->
-                            "A job of " + gpus + " GPUs " + JobSizeChecks.of(node, gpus) + ".\n")
+                + JobSizeText.SIZES.stream()
+                    .map(gpus -> "A job of " + gpus + " GPUs " + JobSizeText.of(node, gpus) + ".\n")
                     .collect(joining())
                 + Optional.ofNullable(node.allReduce())
                     .map(measured -> "\n" + NcclText.choice(measured, node.vendor()))

@@ -2,9 +2,9 @@ package dev.gputopo.core.capture.facts;
 
 import dev.gputopo.core.capture.builder.GpuBuilder;
 import dev.gputopo.core.capture.builder.TopologyBuilder;
-import dev.gputopo.core.probe.Finding;
 import dev.gputopo.core.probe.NcclRun;
 import dev.gputopo.core.probe.Probe;
+import dev.gputopo.core.probe.ProbeResult;
 import dev.gputopo.core.probe.ProbeStamp;
 import dev.gputopo.core.probe.Verdict;
 import dev.gputopo.core.text.TextFile;
@@ -29,13 +29,13 @@ import java.util.stream.Stream;
  * @param nccl the last conclusive run of the all-reduce probe
  */
 public record ProbeRecord(
-    String stamp, String answered, List<Finding> findings, Optional<NcclRun> nccl) {
-  public ProbeRecord(String stamp, String answered, List<Finding> findings) {
+    String stamp, String answered, List<ProbeResult> findings, Optional<NcclRun> nccl) {
+  public ProbeRecord(String stamp, String answered, List<ProbeResult> findings) {
     this(stamp, answered, findings, Optional.empty());
   }
 
   public static ProbeRecord read(Facts facts) {
-    var findings = new ArrayList<Finding>();
+    var findings = new ArrayList<ProbeResult>();
     for (Probe probe : List.of(Probe.PCIE, Probe.P2P, Probe.IMEX)) {
       facts
           .at(probe.text())
@@ -52,7 +52,7 @@ public record ProbeRecord(
                                 .number(name)
                                 .ifPresent(value -> figures.put(name, value)));
                 findings.add(
-                    new Finding(
+                    new ProbeResult(
                         probe,
                         List.of(gpus.split(",", -1)),
                         Verdict.parse(test.text("result").orElse("")),
@@ -86,7 +86,7 @@ public record ProbeRecord(
     facts.put("stamp", digests.machine());
     facts.put("gpuStamps", NcclFacts.unlessEmpty(String.join(" ", digests.gpus())));
     facts.put("answered", NcclFacts.unlessEmpty(answered));
-    for (Finding finding : findings) {
+    for (ProbeResult finding : findings) {
       Facts test = facts.branch(finding.probe().text()).branch(String.join(",", finding.busIds()));
       test.put("result", finding.verdict().text());
       test.put("why", NcclFacts.unlessEmpty(finding.why()));
@@ -97,9 +97,9 @@ public record ProbeRecord(
   }
 
   /** A test that could not run does not undo what it found before. */
-  public ProbeRecord with(List<Finding> newer) {
+  public ProbeRecord with(List<ProbeResult> newer) {
     var merged = new ArrayList<>(findings);
-    for (Finding finding : newer) {
+    for (ProbeResult finding : newer) {
       boolean ran = finding.verdict() != Verdict.NOT_TESTED && finding.verdict() != Verdict.ERROR;
       if (ran || merged.stream().noneMatch(finding::isOfSameTest)) {
         merged.removeIf(finding::isOfSameTest);
@@ -123,18 +123,18 @@ public record ProbeRecord(
   }
 
   public void addTo(TopologyBuilder machine) {
-    Map<List<Object>, Finding> byTest =
+    Map<List<Object>, ProbeResult> byTest =
         findings.stream()
             .collect(
                 Collectors.toMap(
                     finding -> List.of(finding.probe(), finding.busIds()),
                     finding -> finding,
                     (_, later) -> later));
-    BiFunction<Probe, List<GpuBuilder>, Finding> found =
+    BiFunction<Probe, List<GpuBuilder>, ProbeResult> found =
         (probe, gpus) ->
             byTest.getOrDefault(
                 List.of(probe, gpus.stream().map(gpu -> String.valueOf(gpu.busId)).toList()),
-                new Finding(probe, List.of(), Verdict.NOT_TESTED, "", Map.of()));
+                new ProbeResult(probe, List.of(), Verdict.NOT_TESTED, "", Map.of()));
     PairTable<P2pStatus> advertised = machine.p2p;
     machine.p2p =
         PairTable.of(
@@ -151,12 +151,12 @@ public record ProbeRecord(
                       .toList());
             });
     for (GpuBuilder gpu : machine.gpus) {
-      Finding pcie = found.apply(Probe.PCIE, List.of(gpu));
+      ProbeResult pcie = found.apply(Probe.PCIE, List.of(gpu));
       if (pcie.verdict() == Verdict.SLOW || pcie.verdict() == Verdict.BROKEN) {
         machine.degrade(gpu, "in the probe, " + pcie.why());
       }
     }
-    List<Finding> imex =
+    List<ProbeResult> imex =
         machine.gpus.stream().map(gpu -> found.apply(Probe.IMEX, List.of(gpu))).toList();
     if (imex.stream().allMatch(finding -> finding.verdict() == Verdict.VERIFIED)) {
       machine.imex = Imex.VERIFIED;
@@ -175,8 +175,8 @@ public record ProbeRecord(
       TopologyBuilder machine,
       List<GpuBuilder> gpus,
       P2pStatus advertised,
-      List<Finding> bothWays) {
-    Optional<Finding> broken = broken(bothWays);
+      List<ProbeResult> bothWays) {
+    Optional<ProbeResult> broken = broken(bothWays);
     if (broken.isPresent()) {
       String problem =
           "P2P between %s and %s is broken: %s"
@@ -198,7 +198,7 @@ public record ProbeRecord(
         : advertised;
   }
 
-  private static Optional<Finding> broken(List<Finding> findings) {
+  private static Optional<ProbeResult> broken(List<ProbeResult> findings) {
     return findings.stream().filter(finding -> finding.verdict() == Verdict.BROKEN).findFirst();
   }
 }

@@ -2,9 +2,9 @@ package dev.gputopo.core.capture.facts;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.gputopo.core.probe.Finding;
 import dev.gputopo.core.probe.PcieRateCheck;
 import dev.gputopo.core.probe.Probe;
+import dev.gputopo.core.probe.ProbeResult;
 import dev.gputopo.core.probe.Verdict;
 import dev.gputopo.core.topology.Pcie;
 import java.util.List;
@@ -35,14 +35,14 @@ class ProbeRecordTest {
     return ProbeRecord.read(FactFile.findAll(text).getFirst().facts());
   }
 
-  private static Finding imex(Verdict verdict) {
-    return new Finding(Probe.IMEX, List.of("0000:01:00.0"), verdict, "", Map.of());
+  private static ProbeResult imex(Verdict verdict) {
+    return new ProbeResult(Probe.IMEX, List.of("0000:01:00.0"), verdict, "", Map.of());
   }
 
   @Test
   void theFirstVersionOpensWhole() {
     assertThat(read(VERSION_1).findings())
-        .extracting(Finding::verdict)
+        .extracting(ProbeResult::verdict)
         .containsExactly(Verdict.SLOW, Verdict.VERIFIED, Verdict.NOT_TESTED);
     assertThat(read(VERSION_1).toFile().text()).isEqualTo(VERSION_1);
   }
@@ -83,12 +83,12 @@ class ProbeRecordTest {
       Verdict verdict,
       String what) {
     var measured =
-        new Finding(
+        new ProbeResult(
             Probe.PCIE,
             List.of("a"),
             Verdict.VERIFIED,
             "",
-            Map.of(Finding.TO_GPU + Finding.TRANSFER_BYTES, mbps));
+            Map.of(ProbeResult.TO_GPU + ProbeResult.TRANSFER_BYTES, mbps));
 
     assertThat(
             PcieRateCheck.judge(

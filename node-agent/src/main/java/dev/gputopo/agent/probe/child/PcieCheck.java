@@ -1,6 +1,6 @@
 package dev.gputopo.agent.probe.child;
 
-import dev.gputopo.core.probe.Finding;
+import dev.gputopo.core.probe.ProbeResult;
 import dev.gputopo.core.probe.Verdict;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -24,7 +24,7 @@ record PcieCheck(GpuBuffers buffers, List<Long> sizes) {
       ProbeMessage.TESTING.send("copies of " + size + " bytes");
       MemorySegment host = buffers.pinned(size);
       ProbeMessage.FIGURE.send(
-          Finding.TO_GPU
+          ProbeResult.TO_GPU
               + size
               + " "
               + GpuBuffers.rate(
@@ -34,14 +34,14 @@ record PcieCheck(GpuBuffers buffers, List<Long> sizes) {
                     runtime.synchronise();
                   }));
       ProbeMessage.FIGURE.send(
-          Finding.TO_HOST
+          ProbeResult.TO_HOST
               + size
               + " "
               + GpuBuffers.rate(size, () -> runtime.download(host, gpu.address())));
     }
     ProbeMessage.result(Verdict.VERIFIED, "");
     while (true) {
-      runtime.upload(gpu.address(), buffers.pinned(Finding.TRANSFER_BYTES));
+      runtime.upload(gpu.address(), buffers.pinned(ProbeResult.TRANSFER_BYTES));
     }
   }
 }

@@ -1,6 +1,6 @@
 package dev.gputopo.agent.probe.child;
 
-import dev.gputopo.core.probe.Finding;
+import dev.gputopo.core.probe.ProbeResult;
 import dev.gputopo.core.probe.Verdict;
 import java.util.HashMap;
 import java.util.List;
@@ -45,10 +45,10 @@ final class PeerCheck {
     if (wrong.isEmpty()) {
       ProbeMessage.TESTING.send("timed peer copies");
       ProbeMessage.FIGURE.send(
-          Finding.PEER_RATE
+          ProbeResult.PEER_RATE
               + " "
               + GpuBuffers.rate(
-                  Finding.TRANSFER_BYTES, () -> send(from, to, Finding.TRANSFER_BYTES)));
+                  ProbeResult.TRANSFER_BYTES, () -> send(from, to, ProbeResult.TRANSFER_BYTES)));
     }
     // Over PCIe, a GPU may have only eight peers at once.
     ways.forEach(way -> on(way.getFirst(), () -> runtime.disablePeer(way.getLast().device())));

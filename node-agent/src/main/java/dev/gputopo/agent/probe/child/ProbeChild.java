@@ -1,8 +1,8 @@
 package dev.gputopo.agent.probe.child;
 
 import dev.gputopo.agent.process.JavaChild;
-import dev.gputopo.core.probe.Finding;
 import dev.gputopo.core.probe.Probe;
+import dev.gputopo.core.probe.ProbeResult;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.Consumer;
@@ -60,7 +60,7 @@ public final class ProbeChild {
 
   private static Consumer<List<String>> test(GpuRuntime runtime, Probe probe, Options options) {
     List<Long> sizes =
-        options.sweep() && probe == Probe.PCIE ? SWEEP : List.of((long) Finding.TRANSFER_BYTES);
+        options.sweep() && probe == Probe.PCIE ? SWEEP : List.of((long) ProbeResult.TRANSFER_BYTES);
     var buffers = new GpuBuffers(runtime, sizes.getLast());
     var peers = new PeerCheck(buffers);
     return switch (probe) {

@@ -1,5 +1,6 @@
 package dev.gputopo.agent.probe.nccl;
 
+import dev.gputopo.core.probe.NcclLog;
 import dev.gputopo.core.probe.Verdict;
 import java.util.List;
 import java.util.Optional;

@@ -6,6 +6,7 @@ import dev.gputopo.agent.probe.child.ProbeMessage;
 import dev.gputopo.agent.probe.child.RankCommand;
 import dev.gputopo.agent.probe.nccl.RankFailure.Kind;
 import dev.gputopo.agent.process.JavaChild;
+import dev.gputopo.core.probe.NcclLog;
 import dev.gputopo.core.text.Excerpt;
 import java.io.BufferedInputStream;
 import java.io.ByteArrayOutputStream;

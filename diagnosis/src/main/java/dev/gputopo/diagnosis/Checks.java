@@ -1,0 +1,40 @@
+package dev.gputopo.diagnosis;
+
+import dev.gputopo.diagnosis.check.Check;
+import dev.gputopo.diagnosis.check.gpu.MachineChecks;
+import dev.gputopo.diagnosis.check.gpu.P2pHangChecks;
+import dev.gputopo.diagnosis.check.gpu.PlatformChecks;
+import dev.gputopo.diagnosis.check.job.ContainerChecks;
+import dev.gputopo.diagnosis.check.job.FirstCause;
+import dev.gputopo.diagnosis.check.job.GroupChecks;
+import dev.gputopo.diagnosis.check.job.UnexplainedFailure;
+import dev.gputopo.diagnosis.check.job.WatchdogChecks;
+import dev.gputopo.diagnosis.check.network.GidChecks;
+import dev.gputopo.diagnosis.check.network.TransportChecks;
+import dev.gputopo.diagnosis.check.release.ReleaseChecks;
+import dev.gputopo.diagnosis.check.settings.LayoutChecks;
+import dev.gputopo.diagnosis.check.settings.SettingChecks;
+import dev.gputopo.diagnosis.check.settings.VariableChecks;
+import java.util.List;
+
+/** Every check. Findings of one level keep this order, so the logs come before the machine. */
+final class Checks {
+  static final List<Check> ALL =
+      List.of(
+          new FirstCause(),
+          new WatchdogChecks(),
+          new ContainerChecks(),
+          new VariableChecks(),
+          new SettingChecks(),
+          new LayoutChecks(),
+          new GroupChecks(),
+          new TransportChecks(),
+          new P2pHangChecks(),
+          new GidChecks(),
+          new PlatformChecks(),
+          new ReleaseChecks(),
+          new MachineChecks(),
+          new UnexplainedFailure());
+
+  private Checks() {}
+}

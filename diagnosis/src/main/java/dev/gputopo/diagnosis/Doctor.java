@@ -1,0 +1,155 @@
+package dev.gputopo.diagnosis;
+
+import dev.gputopo.core.text.Excerpt;
+import dev.gputopo.diagnosis.catalogue.CatalogueEntry;
+import dev.gputopo.diagnosis.check.Check;
+import dev.gputopo.diagnosis.check.Hit;
+import dev.gputopo.diagnosis.check.Hits;
+import dev.gputopo.diagnosis.check.Input;
+import dev.gputopo.diagnosis.facts.JobFacts;
+import dev.gputopo.diagnosis.facts.LogFacts;
+import dev.gputopo.diagnosis.result.Diagnosis;
+import dev.gputopo.diagnosis.result.Finding;
+import dev.gputopo.diagnosis.result.NotChecked;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.ListIterator;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+
+/** Runs the checks on one or more jobs, names each fault once, and puts the first cause first. */
+public final class Doctor {
+  private static final JobFacts NO_FACTS =
+      JobFacts.ofMachines(List.of(), LogFacts.none(), List.of());
+
+  /** Where a finding stands among those of its level. */
+  private enum Place {
+    FIRST_CAUSE,
+    CLUSTER,
+    OTHER
+  }
+
+  private final Hits ofCluster = new Hits();
+  private final Map<Place, List<Finding>> findings = new EnumMap<>(Place.class);
+
+  /** Each with the nodes that it concerns. */
+  private final Map<NotChecked, Set<String>> notChecked = new LinkedHashMap<>();
+
+  public static Diagnosis diagnose(JobFacts facts) {
+    return new Doctor().examine(facts).diagnosis();
+  }
+
+  /** Takes the hits of the checks that need a cluster. */
+  public Hits hits() {
+    return ofCluster;
+  }
+
+  public Doctor examine(JobFacts facts) {
+    run(facts)
+        .forEach(hit -> add(hit, facts, hit.isFirstCause() ? Place.FIRST_CAUSE : Place.OTHER));
+    return this;
+  }
+
+  /** Keeps only the findings that need action. */
+  public void examineForProblems(JobFacts facts) {
+    run(facts).stream()
+        .filter(hit -> isFinding(hit) && hit.finding(facts).needsAction())
+        .forEach(hit -> add(hit, facts, Place.OTHER));
+  }
+
+  /** A finding that many nodes or pods share is given once, with all their names. */
+  public Diagnosis diagnosis() {
+    ofCluster.all().forEach(hit -> add(hit, NO_FACTS, Place.CLUSTER));
+    ofCluster.all().clear();
+    var subjects = new LinkedHashMap<Finding, Set<String>>();
+    findings.values().stream()
+        .flatMap(List::stream)
+        .sorted(Comparator.comparing(Finding::level))
+        .forEach(
+            one ->
+                subjects
+                    .computeIfAbsent(one.about(""), _ -> new LinkedHashSet<>())
+                    .add(one.subject()));
+    return new Diagnosis(
+        subjects.entrySet().stream()
+            .map(entry -> entry.getKey().about(Excerpt.few(List.copyOf(entry.getValue()))))
+            .toList(),
+        notChecked.entrySet().stream()
+            .map(
+                entry ->
+                    entry
+                        .getKey()
+                        .onNodes(
+                            entry.getValue().stream().filter(node -> !node.isEmpty()).toList()))
+            .toList());
+  }
+
+  private static List<Hit> run(JobFacts facts) {
+    var hits = new Hits();
+    for (Check check : Checks.ALL) {
+      int earlier = hits.all().size();
+      check.run(facts, hits);
+      mergeById(hits.all(), earlier, check.needs().contains(Input.TOPOLOGY));
+    }
+    Checks.ALL.stream()
+        .flatMap(check -> check.needs().stream())
+        .distinct()
+        .sorted()
+        .filter(input -> input.isMissingFrom(facts))
+        .forEach(input -> hits.notChecked(input.id, facts.whyNoTopology()));
+    return hits.all();
+  }
+
+  /**
+   * Where a line and another check show one fault, it is named once. The topology or a pod's spec
+   * says more about it than the line does.
+   *
+   * @param first the index of the latest check's first hit
+   */
+  private static void mergeById(List<Hit> hits, int first, boolean fromTopology) {
+    var earlier = new HashMap<String, Integer>();
+    IntStream.range(0, first)
+        .filter(at -> isFinding(hits.get(at)))
+        .forEach(at -> earlier.putIfAbsent(hits.get(at).id(), at));
+    for (ListIterator<Hit> latest = hits.listIterator(first); latest.hasNext(); ) {
+      Hit hit = latest.next();
+      Integer at = earlier.get(hit.id());
+      if (at == null
+          || !isFinding(hit)
+          || (hit.lines().isEmpty() && hits.get(at).lines().isEmpty())) {
+        continue;
+      }
+      latest.remove();
+      if (hit.lines().isEmpty()
+          && hit.kind() != CatalogueEntry.Kind.NOTE
+          && (fromTopology || !hit.subject().isEmpty())) {
+        Hit replaced = hits.set(at, hit);
+        replaced.lines().ifPresent(hit::shownBy);
+        if (replaced.isFirstCause()) {
+          hit.asFirstCause();
+        }
+        earlier.remove(hit.id());
+      }
+    }
+  }
+
+  private static boolean isFinding(Hit hit) {
+    return hit.kind() != CatalogueEntry.Kind.NOT_CHECKED;
+  }
+
+  private void add(Hit hit, JobFacts facts, Place place) {
+    if (isFinding(hit)) {
+      findings.computeIfAbsent(place, _ -> new ArrayList<>()).add(hit.finding(facts));
+    } else {
+      notChecked
+          .computeIfAbsent(hit.notChecked(facts), _ -> new LinkedHashSet<>())
+          .add(hit.subject());
+    }
+  }
+}

@@ -1,0 +1,142 @@
+package dev.gputopo.diagnosis.check;
+
+import dev.gputopo.core.text.Excerpt;
+import dev.gputopo.diagnosis.catalogue.Catalogue;
+import dev.gputopo.diagnosis.catalogue.CatalogueEntry;
+import dev.gputopo.diagnosis.facts.JobFacts;
+import dev.gputopo.diagnosis.read.log.Occurrences;
+import dev.gputopo.diagnosis.result.Evidence;
+import dev.gputopo.diagnosis.result.Finding;
+import dev.gputopo.diagnosis.result.NotChecked;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A check's report that an entry of the catalogue applies. */
+public final class Hit {
+  private final CatalogueEntry entry;
+  private final Map<String, String> values = new HashMap<>();
+  private String id;
+  private final String subject;
+  private boolean blamesWriters = true;
+  private boolean hurts = true;
+  private boolean firstCause;
+  private @Nullable Occurrences lines;
+
+  Hit(CatalogueEntry entry, String subject) {
+    this.entry = entry;
+    this.subject = subject;
+    id = entry.id();
+  }
+
+  /** Makes it a note, unless the fault hurts this job. */
+  public Hit problemIf(boolean condition) {
+    hurts = condition;
+    return this;
+  }
+
+  /** Marks it as the reason why the job failed or hung. */
+  public Hit asFirstCause() {
+    firstCause = true;
+    return this;
+  }
+
+  /** Unless it has a subject, the ranks and hosts that wrote the lines become that. */
+  public Hit shownBy(Occurrences evidence) {
+    lines = evidence;
+    return this;
+  }
+
+  /** Keeps those who wrote its lines from being named, as they may be innocent. */
+  public Hit withoutSubject() {
+    blamesWriters = false;
+    return this;
+  }
+
+  public Hit with(Map<String, String> more) {
+    values.putAll(more);
+    return this;
+  }
+
+  /** Reports it under another check's id. */
+  public Hit forCheck(String check) {
+    id = check;
+    return this;
+  }
+
+  public String id() {
+    return id;
+  }
+
+  public String subject() {
+    return subject;
+  }
+
+  public boolean isFirstCause() {
+    return firstCause;
+  }
+
+  public CatalogueEntry.Kind kind() {
+    return entry.kind();
+  }
+
+  public Optional<Occurrences> lines() {
+    return Optional.ofNullable(lines);
+  }
+
+  public NotChecked notChecked(JobFacts facts) {
+    CatalogueEntry words = fitting(facts);
+    return new NotChecked(
+        id, Excerpt.printable(words.filled("cause", values)), words.filled("next", values));
+  }
+
+  public Finding finding(JobFacts facts) {
+    CatalogueEntry words = fitting(facts);
+    Finding.Level level =
+        switch (words.kind()) {
+          case OK -> Finding.Level.OK;
+          case UNCHECKED -> Finding.Level.UNCHECKED;
+          case NOTE -> Finding.Level.NOTE;
+          default ->
+              hurts && Conditions.hold(words.all("problem-if"), facts)
+                  ? Finding.Level.PROBLEM
+                  : Finding.Level.NOTE;
+        };
+    Evidence evidence = lines == null ? null : facts.logs().evidence(lines);
+    return new Finding(
+        level,
+        id,
+        subject.isEmpty() && blamesWriters && evidence != null ? evidence.subject() : subject,
+        words.filled("cause", values),
+        level == Finding.Level.OK ? "" : step(words, facts),
+        evidence);
+  }
+
+  private CatalogueEntry fitting(JobFacts facts) {
+    return Catalogue.variantsOf(entry)
+        .filter(variant -> Conditions.hold(variant.all("use-if"), facts))
+        .findFirst()
+        .orElse(entry);
+  }
+
+  /** The step asks to remove only what is set, and to set only what is not. */
+  private String step(CatalogueEntry words, JobFacts facts) {
+    String step = words.filled("next", values);
+    String workaround = words.one("workaround");
+    if (!workaround.isEmpty() && facts.environment().firstOf(Pattern.quote(workaround)).isEmpty()) {
+      step += ". Until then, try " + workaround;
+    }
+    List<String> set =
+        words.all("remove").stream()
+            .flatMap(names -> Stream.of(names.split(" ", -1)))
+            .filter(facts.environment().variables()::containsKey)
+            .toList();
+    return set.isEmpty()
+        ? step
+        : "Remove " + String.join(" and ", set) + ", which the job sets. " + step;
+  }
+}

@@ -1,0 +1,5 @@
+/** What a check is, and how it reports. */
+@NullMarked
+package dev.gputopo.diagnosis.check;
+
+import org.jspecify.annotations.NullMarked;

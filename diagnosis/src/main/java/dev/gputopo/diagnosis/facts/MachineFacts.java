@@ -1,0 +1,13 @@
+package dev.gputopo.diagnosis.facts;
+
+import dev.gputopo.core.topology.NodeTopology;
+
+/**
+ * A machine whose own faults are asked about.
+ *
+ * @param name its Node's, or empty
+ * @param jobGpus the size of the job in question, or 0 where there is none
+ * @param hasImexChannel whether the pod in question brings a channel
+ */
+public record MachineFacts(
+    String name, NodeTopology topology, int jobGpus, boolean hasImexChannel) {}

@@ -1,0 +1,170 @@
+package dev.gputopo.diagnosis.read.log;
+
+import dev.gputopo.core.probe.NcclLog;
+import dev.gputopo.diagnosis.catalogue.Catalogue;
+import dev.gputopo.diagnosis.catalogue.CatalogueEntry;
+import java.io.IOException;
+import java.io.Reader;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * Reads the logs of one job, and keeps only what its patterns match. Its memory does not grow with
+ * the size of the logs.
+ */
+public final class LogScan {
+  private record Entry(CatalogueEntry signature, LinePattern pattern, boolean needsPrecedingLine) {}
+
+  private static final List<Entry> ENTRIES =
+      Catalogue.findings().stream()
+          .flatMap(
+              signature ->
+                  Stream.concat(
+                      signature.all("match").stream()
+                          .map(regex -> new Entry(signature, new LinePattern(regex), false)),
+                      signature.all("then").stream()
+                          .map(regex -> new Entry(signature, new LinePattern(regex), true))))
+          .toList();
+
+  /** Tells a log in which nothing is wrong from a file that is no log. */
+  private static final Pattern LOOKS_LIKE_A_LOG =
+      Pattern.compile(
+          "[NR]CCL|\\b(?:INFO|WARN|WARNING|ERROR|DEBUG)\\b|Traceback|\\[rank\\d|^\\[pod/|\\d\\d:\\d\\d:\\d\\d|^\\["
+              + " ?\\d+\\.\\d{6}\\]|\\w(?:Error|Warning):|nThread \\d|^PATH=|^[\\da-f:]{5,10}\\.\\d"
+              + " \\w|^Thread .{0,40}\\((?:idle|active)");
+
+  private static final int ONE_MESSAGE = 600;
+  private static final int LINES_TO_RECOGNISE = 1000;
+
+  public final SignatureMatches matches = new SignatureMatches();
+  public final LinesByKind lines = new LinesByKind();
+  public final EnvironmentReader environment = new EnvironmentReader();
+  public final NcclInfoReader nccl = new NcclInfoReader(lines);
+  public final BandwidthReader bandwidth = new BandwidthReader();
+  public final WatchdogReader watchdog = new WatchdogReader();
+  public final NcclTestsReader tests = new NcclTestsReader();
+  public final GidTableReader gids = new GidTableReader();
+
+  private final LastError lastError = new LastError();
+  private final PrecedingLines preceding = new PrecedingLines();
+
+  private final List<LineRule> rules =
+      Stream.of(
+              environment.rules(),
+              nccl.rules(),
+              lines.rules(),
+              bandwidth.rules(),
+              watchdog.rules(),
+              tests.rules(),
+              gids.rules(),
+              lastError.rules(),
+              preceding.rules())
+          .flatMap(List::stream)
+          .toList();
+
+  /** The rules' keywords come first, then the signatures'. */
+  private final KeywordIndex index =
+      new KeywordIndex(
+          Stream.concat(rules.stream().map(LineRule::pattern), ENTRIES.stream().map(Entry::pattern))
+              .map(LinePattern::keyword)
+              .toList());
+
+  private final int[] offsets = new int[rules.size() + ENTRIES.size()];
+  private long position;
+
+  /**
+   * Reads one log to its end, and returns whether it looks like a log or a report at all.
+   *
+   * @param source what to call it in a finding
+   * @param pod the pod that wrote it, or empty
+   */
+  public boolean read(String source, String pod, Reader in) throws IOException {
+    var log = new LineReader(in);
+    var found = new BitSet();
+    boolean recognised = false;
+    long start = position;
+    while (log.next()) {
+      if (log.length() == 0) {
+        continue;
+      }
+      position++;
+      found.clear();
+      index.find(log.chars(), log.length(), found, offsets);
+      boolean mayTell = !recognised && position - start <= LINES_TO_RECOGNISE;
+      if (mayTell || !found.isEmpty() || bandwidth.inTable() || lastError.isAt(position)) {
+        String text = new String(log.chars(), 0, log.length());
+        recognised |= take(new LogLine(text, source, pod, log.number(), position), found);
+        recognised |= mayTell && LOOKS_LIKE_A_LOG.matcher(text).find();
+      }
+    }
+    matches.endOfLog(position);
+    return recognised;
+  }
+
+  /** Gives the line to every rule that matches, and to the first signature that does. */
+  private boolean take(LogLine line, BitSet keywords) {
+    if (bandwidth.inTable()) {
+      bandwidth.tableRow(line);
+    }
+    boolean taken = false;
+    for (int at = keywords.nextSetBit(0); at >= 0; at = keywords.nextSetBit(at + 1)) {
+      if (at < rules.size()) {
+        LineRule rule = rules.get(at);
+        Optional<Matcher> match = rule.pattern().find(line.text(), offsets[at]);
+        match.ifPresent(result -> rule.action().accept(line, result));
+        taken |= match.isPresent();
+        continue;
+      }
+      Entry entry = ENTRIES.get(at - rules.size());
+      Optional<Matcher> match = entry.pattern().find(line.text(), offsets[at]);
+      if (match.isPresent() && applies(entry, line, line.text(), match.get())) {
+        matches.add(entry.signature(), line, match.get());
+        return true;
+      }
+    }
+    lastError.asWarning(line).ifPresent(warning -> takeLastError(line, warning));
+    return taken;
+  }
+
+  private void takeLastError(LogLine line, String warning) {
+    var keywords = new BitSet();
+    index.find(warning.toCharArray(), warning.length(), keywords, offsets);
+    for (int at = keywords.nextSetBit(rules.size()); at >= 0; at = keywords.nextSetBit(at + 1)) {
+      Entry entry = ENTRIES.get(at - rules.size());
+      Optional<Matcher> match = entry.pattern().find(warning, offsets[at]);
+      if (match.isPresent() && applies(entry, line, warning, match.get())) {
+        matches.addLastError(entry.signature(), line, match.get());
+        return;
+      }
+    }
+  }
+
+  /**
+   * NCCL logs an error that it retries or ignores as INFO, in the words of a fatal one. A pattern
+   * that means such a line starts with that level.
+   */
+  private boolean applies(Entry entry, LogLine line, String text, Matcher match) {
+    CatalogueEntry signature = entry.signature();
+    if (entry.needsPrecedingLine() && !preceding.precede(signature, line)) {
+      return false;
+    }
+    boolean passedOver =
+        switch (signature.kind()) {
+          case PROBLEM, SUSPECT, NOTE -> false;
+          // A paste that has lost its line ends holds more than the harmless message.
+          case HARMLESS -> text.length() > ONE_MESSAGE;
+          case WARNING ->
+              NcclLog.isHarmless(text)
+                  || (text.contains("NCCL INFO") && !text.contains("NCCL WARN"));
+          default ->
+              text.contains("NCCL INFO")
+                  && !text.startsWith("NCCL INFO", match.start())
+                  && Stream.of("NCCL WARN", "HINT:", "Error:").noneMatch(text::contains);
+        };
+    return !passedOver && signature.all("unless").stream().noneMatch(text::contains);
+  }
+}
