@@ -32,6 +32,7 @@
             <entrypoint>
               <arg>/opt/gputopo/runtime/bin/java</arg>
               <arg>@/opt/gputopo/jvm/command</arg>
+              <arg>@/opt/gputopo/jvm/doctor</arg>
               <arg>-jar</arg>
               <arg>/opt/gputopo/app/gputopo.jar</arg>
             </entrypoint>

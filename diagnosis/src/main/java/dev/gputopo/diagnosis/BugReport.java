@@ -1,5 +1,7 @@
 package dev.gputopo.diagnosis;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.capture.Capture;
 import dev.gputopo.core.text.TextFile;
@@ -7,17 +9,16 @@ import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.diagnosis.facts.JobFacts;
 import dev.gputopo.diagnosis.facts.LogFacts;
 import dev.gputopo.diagnosis.facts.MachineFacts;
+import dev.gputopo.diagnosis.read.log.JsonLine;
 import dev.gputopo.diagnosis.read.log.LogScan;
 import dev.gputopo.diagnosis.result.Diagnosis;
 import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.CharConversionException;
+import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.SequenceInputStream;
-import java.io.UncheckedIOException;
-import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -31,8 +32,6 @@ import java.util.stream.Stream;
  * one.
  */
 public final class BugReport {
-  private static final int MAX_FILES = 4096;
-  private static final int MAX_DEPTH = 8;
 
   /** Of a file too large for a capture, this much is searched for a topology. */
   private static final int HEAD_BYTES = 1 << 20;
@@ -40,6 +39,7 @@ public final class BugReport {
   private final LogScan scan = new LogScan();
   private final List<TextFile> topologyFiles = new ArrayList<>();
   private final List<String> warnings = new ArrayList<>();
+  private final List<String> unreadable = new ArrayList<>();
   private final String name;
   private int topologyLength;
   private boolean hasLog;
@@ -50,27 +50,28 @@ public final class BugReport {
 
   public static BugReport read(String name, InputStream in) {
     var report = new BugReport(name);
-    try {
-      report.add(name, in, true);
-    } catch (IOException e) {
-      throw new BadInputException(name + ": " + e.getMessage(), e);
-    }
+    report.add(name, () -> in, true);
     return report;
   }
 
-  /** In a directory, logs are read at any depth, and the topology from the top level only. */
+  /**
+   * In a directory, logs are read at any depth, and the topology from the top level only. A file
+   * that cannot be read becomes a finding.
+   */
   public static BugReport read(Path path) {
     var report = new BugReport(path.toString());
-    for (Path file : Files.isDirectory(path) ? list(path) : List.of(path)) {
-      try (InputStream in = Files.newInputStream(file)) {
+    if (!Files.isDirectory(path)) {
+      report.add(path.toString(), () -> Files.newInputStream(path), true);
+      return report;
+    }
+    for (Path file : ReportFiles.in(path)) {
+      try {
         report.add(
-            file.toString(), in, file.equals(path) || path.relativize(file).getNameCount() == 1);
-      } catch (NoSuchFileException e) {
-        throw new BadInputException(file + ": no such file", e);
-      } catch (AccessDeniedException e) {
-        throw new BadInputException(file + ": permission denied", e);
-      } catch (IOException e) {
-        throw new BadInputException(file + ": " + e.getMessage(), e);
+            file.toString(),
+            () -> Files.newInputStream(file),
+            path.relativize(file).getNameCount() == 1);
+      } catch (BadInputException e) {
+        report.unreadable.add(String.valueOf(e.getMessage()));
       }
     }
     return report;
@@ -95,7 +96,7 @@ public final class BugReport {
       warn.accept(List.of(damaged.getMessage() + " (skipped)"));
       return logs;
     }
-    if (capture.isEmpty() && !hasLog) {
+    if (capture.isEmpty() && !hasLog && unreadable.isEmpty()) {
       throw new BadInputException(
           name
               + ": no topology and no log; expected the output of `nvidia-smi topo -m` or `gputopo"
@@ -106,41 +107,61 @@ public final class BugReport {
             .toList());
     return capture
         .map(Capture::topology)
-        .map(node -> diagnose(scan, node, jobGpus.apply(node)))
+        .map(node -> examine(onMachine(scan, node, jobGpus.apply(node))))
         .orElseGet(() -> withoutMachine("the input has no topology"));
   }
 
   /** Judges a machine of which there is no log. */
   public static Diagnosis diagnose(NodeTopology node, int jobGpus) {
-    return diagnose(new LogScan(), node, jobGpus);
+    return Doctor.diagnose(onMachine(new LogScan(), node, jobGpus));
   }
 
-  private static Diagnosis diagnose(LogScan scan, NodeTopology node, int jobGpus) {
-    return Doctor.diagnose(
-        JobFacts.ofMachines(
-            List.of(new MachineFacts("", node, jobGpus, false)),
-            new LogFacts(scan, true),
-            List.of()));
+  private static JobFacts onMachine(LogScan scan, NodeTopology node, int jobGpus) {
+    return JobFacts.ofMachines(
+        List.of(new MachineFacts("", node, jobGpus, false)), new LogFacts(scan, true), List.of());
   }
 
   private Diagnosis withoutMachine(String why) {
-    return Doctor.diagnose(JobFacts.ofLogs(new LogFacts(scan, true), why));
+    return examine(JobFacts.ofLogs(new LogFacts(scan, true), why));
   }
 
-  private void add(String source, InputStream in, boolean mayHoldTopology) throws IOException {
-    byte[] head = in.readNBytes(TextFile.MAX_BYTES + 1);
-    boolean isLog;
-    try {
-      isLog =
-          scan.read(
-              source,
-              "",
-              TextFile.reader(new SequenceInputStream(new ByteArrayInputStream(head), in)));
+  private Diagnosis examine(JobFacts facts) {
+    var doctor = new Doctor();
+    unreadable.forEach(error -> doctor.hits().add("unreadable-file", error));
+    return doctor.examine(facts).diagnosis();
+  }
+
+  private interface Source {
+    InputStream open() throws IOException;
+  }
+
+  private void add(String source, Source file, boolean mayHoldTopology) {
+    try (InputStream raw = file.open()) {
+      read(source, ReportFiles.unpacked(raw), mayHoldTopology);
     } catch (BadInputException e) {
       throw e.in(source);
     } catch (CharConversionException e) {
       throw TextFile.notText(source, e);
+    } catch (IOException e) {
+      throw TextFile.unreadable(source, e);
     }
+  }
+
+  private void read(String source, InputStream in, boolean mayHoldTopology) throws IOException {
+    var head = new ByteArrayOutputStream();
+    // The scan keeps what it has found in a file that turns out to be cut short.
+    var copying =
+        new FilterInputStream(in) {
+          @Override
+          public int read(byte[] buffer, int offset, int length) throws IOException {
+            int count = super.read(buffer, offset, length);
+            if (count > 0 && mayHoldTopology && head.size() <= TextFile.MAX_BYTES) {
+              head.write(buffer, offset, count);
+            }
+            return count;
+          }
+        };
+    boolean isLog = scan.read(source, "", TextFile.reader(copying));
     hasLog |= isLog;
     if (!mayHoldTopology) {
       return;
@@ -149,7 +170,18 @@ public final class BugReport {
         TextFile.read(
             source,
             new ByteArrayInputStream(
-                head, 0, head.length > TextFile.MAX_BYTES ? HEAD_BYTES : head.length));
+                head.toByteArray(),
+                0,
+                head.size() > TextFile.MAX_BYTES ? HEAD_BYTES : head.size()));
+    if (file.text().lines().anyMatch(line -> JsonLine.of(line).isPresent())) {
+      file =
+          new TextFile(
+              source,
+              file.text()
+                  .lines()
+                  .map(line -> JsonLine.of(line).map(JsonLine::text).orElse(line))
+                  .collect(joining("\n", "", "\n")));
+    }
     if (!Capture.mayBeIn(file.text())) {
       if (!isLog) {
         warnings.add(source + ": skipped; it holds no output that gputopo reads");
@@ -162,26 +194,6 @@ public final class BugReport {
     } else {
       topologyLength += file.text().length();
       topologyFiles.add(file);
-    }
-  }
-
-  private static List<Path> list(Path directory) {
-    // The trailing dot makes the walk enter a directory that is named by a symbolic link.
-    try (Stream<Path> entries = Files.walk(directory.resolve("."), MAX_DEPTH)) {
-      List<Path> files =
-          entries
-              .limit(2L * MAX_FILES + 2)
-              .map(directory.resolve(".")::relativize)
-              .filter(file -> !("/" + file).contains("/."))
-              .map(directory::resolve)
-              .sorted()
-              .toList();
-      if (files.size() > MAX_FILES) {
-        throw new BadInputException(directory + ": more files than the limit of " + MAX_FILES);
-      }
-      return files.stream().filter(Files::isRegularFile).toList();
-    } catch (IOException | UncheckedIOException e) {
-      throw new BadInputException(directory + ": cannot list this directory", e);
     }
   }
 }

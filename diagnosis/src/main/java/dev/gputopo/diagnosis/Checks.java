@@ -1,6 +1,7 @@
 package dev.gputopo.diagnosis;
 
 import dev.gputopo.diagnosis.check.Check;
+import dev.gputopo.diagnosis.check.fabric.CliqueChecks;
 import dev.gputopo.diagnosis.check.gpu.MachineChecks;
 import dev.gputopo.diagnosis.check.gpu.P2pHangChecks;
 import dev.gputopo.diagnosis.check.gpu.PlatformChecks;
@@ -10,10 +11,12 @@ import dev.gputopo.diagnosis.check.job.GroupChecks;
 import dev.gputopo.diagnosis.check.job.UnexplainedFailure;
 import dev.gputopo.diagnosis.check.job.WatchdogChecks;
 import dev.gputopo.diagnosis.check.network.GidChecks;
+import dev.gputopo.diagnosis.check.network.RdmaAccessChecks;
 import dev.gputopo.diagnosis.check.network.TransportChecks;
 import dev.gputopo.diagnosis.check.release.ReleaseChecks;
 import dev.gputopo.diagnosis.check.settings.LayoutChecks;
 import dev.gputopo.diagnosis.check.settings.SettingChecks;
+import dev.gputopo.diagnosis.check.settings.ShmChecks;
 import dev.gputopo.diagnosis.check.settings.VariableChecks;
 import java.util.List;
 
@@ -27,8 +30,11 @@ final class Checks {
           new VariableChecks(),
           new SettingChecks(),
           new LayoutChecks(),
+          new ShmChecks(),
+          new RdmaAccessChecks(),
           new GroupChecks(),
           new TransportChecks(),
+          new CliqueChecks(),
           new P2pHangChecks(),
           new GidChecks(),
           new PlatformChecks(),

@@ -5,7 +5,6 @@ import dev.gputopo.diagnosis.catalogue.CatalogueEntry;
 import dev.gputopo.diagnosis.check.Check;
 import dev.gputopo.diagnosis.check.Hit;
 import dev.gputopo.diagnosis.check.Hits;
-import dev.gputopo.diagnosis.check.Input;
 import dev.gputopo.diagnosis.facts.JobFacts;
 import dev.gputopo.diagnosis.facts.LogFacts;
 import dev.gputopo.diagnosis.result.Diagnosis;
@@ -32,7 +31,8 @@ public final class Doctor {
   private enum Place {
     FIRST_CAUSE,
     CLUSTER,
-    OTHER
+    OTHER,
+    GUESS
   }
 
   private final Hits ofCluster = new Hits();
@@ -52,7 +52,14 @@ public final class Doctor {
 
   public Doctor examine(JobFacts facts) {
     run(facts)
-        .forEach(hit -> add(hit, facts, hit.isFirstCause() ? Place.FIRST_CAUSE : Place.OTHER));
+        .forEach(
+            hit ->
+                add(
+                    hit,
+                    facts,
+                    hit.isFirstCause()
+                        ? Place.FIRST_CAUSE
+                        : hit.isGuess() ? Place.GUESS : Place.OTHER));
     return this;
   }
 
@@ -95,7 +102,7 @@ public final class Doctor {
     for (Check check : Checks.ALL) {
       int earlier = hits.all().size();
       check.run(facts, hits);
-      mergeById(hits.all(), earlier, check.needs().contains(Input.TOPOLOGY));
+      mergeById(hits.all(), earlier);
     }
     Checks.ALL.stream()
         .flatMap(check -> check.needs().stream())
@@ -107,12 +114,12 @@ public final class Doctor {
   }
 
   /**
-   * Where a line and another check show one fault, it is named once. The topology or a pod's spec
-   * says more about it than the line does.
+   * Where a line and another check show one fault, it is named once. A check that has read more
+   * than that line says more about it.
    *
    * @param first the index of the latest check's first hit
    */
-  private static void mergeById(List<Hit> hits, int first, boolean fromTopology) {
+  private static void mergeById(List<Hit> hits, int first) {
     var earlier = new HashMap<String, Integer>();
     IntStream.range(0, first)
         .filter(at -> isFinding(hits.get(at)))
@@ -126,9 +133,7 @@ public final class Doctor {
         continue;
       }
       latest.remove();
-      if (hit.lines().isEmpty()
-          && hit.kind() != CatalogueEntry.Kind.NOTE
-          && (fromTopology || !hit.subject().isEmpty())) {
+      if (hit.lines().isEmpty() && hit.kind() != CatalogueEntry.Kind.NOTE) {
         Hit replaced = hits.set(at, hit);
         replaced.lines().ifPresent(hit::shownBy);
         if (replaced.isFirstCause()) {

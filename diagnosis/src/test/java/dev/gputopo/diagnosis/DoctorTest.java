@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gputopo.core.Machines;
 import dev.gputopo.core.capture.Capture;
+import dev.gputopo.core.hardware.XidCatalog;
 import dev.gputopo.core.text.TextFile;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.diagnosis.facts.JobFacts;
@@ -288,7 +289,7 @@ class DoctorTest {
     String failed = "NCCL version 2.21.5+cuda12.8\nncclInternalError: Internal check failed.\n";
     assertThat(on("gb200-rack-a", failed))
         .extracting(Finding::next)
-        .containsExactly("Upgrade NCCL to 2.25.1 or later");
+        .startsWith("Upgrade NCCL to 2.25.1 or later");
     assertThat(on("hgx-h100", failed)).isEmpty();
   }
 
@@ -328,5 +329,100 @@ class DoctorTest {
     assertThat(doctor.diagnosis().findings().getFirst())
         .extracting(Finding::subject, Finding::cause)
         .containsExactly("pod ?a", "?[2J?b");
+  }
+
+  @Test
+  void anXidNeedsActionExactlyWhereTheAgentWouldWithholdTheGpu() {
+    for (int xid = 1; xid < 200; xid++) {
+      for (String message : List.of("pid=1", "Fatal", "Nonfatal")) {
+        Finding found =
+            Logs.findings("NVRM: Xid (PCI:0000:01:00): %d, %s".formatted(xid, message)).getFirst();
+        XidCatalog.Severity severity = XidCatalog.severity(xid, message);
+
+        assertThat(found.needsAction())
+            .as("%s", found)
+            .isEqualTo(severity == XidCatalog.Severity.NEEDS_RESET);
+        assertThat(found.cause().contains("does not know"))
+            .as("%s", found)
+            .isEqualTo(severity == XidCatalog.Severity.SUSPECT);
+      }
+    }
+    assertThat(
+            Stream.of(46, 110, 150, 151, 156, 157, 161)
+                .map(xid -> XidCatalog.severity(xid, "") == XidCatalog.Severity.NEEDS_RESET))
+        .containsExactly(true, true, true, true, true, false, false);
+  }
+
+  @Test
+  void aFailureWithNoKnownCauseIsAProblemThatStandsBeforeAGuess() {
+    assertThat(
+            Logs.brief(
+                Logs.withoutOk(
+                    Logs.judge(
+                        Optional.empty(),
+                        "NCCL version 2.26.2+cuda12.2\n"
+                            + "Driver Version: 535.1\n"
+                            + "ncclUnhandledCudaError"))))
+        .containsExactly(
+            "problem unexplained-failure", "problem nccl-release-bug", "note nccl-release-bug");
+    assertThat(
+            Logs.brief(
+                Logs.findings(
+                    "# Using devices\n"
+                        + "#  Rank  0 Group  0 Pid 1 on a device  0 [0x01] NVIDIA H100\n")))
+        .containsExactly("problem unexplained-failure");
+  }
+
+  @Test
+  void aReleaseThatIsOlderThanTheGpuExplainsTheCrash() {
+    assertThat(
+            Logs.brief(
+                Logs.findings(
+                    "#  Rank  0 Pid 1 on a device  0 [0x01] NVIDIA B200\n"
+                        + "NCCL version 2.21.5+cuda12.8\n"
+                        + "Segmentation fault")))
+        .containsExactly("problem nccl-release-bug", "note follow-on-error");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "a, NVIDIA L40S, NCCL_P2P_DISABLE=1",
+    "b, NVIDIA H100, between them",
+    "b, NVIDIA GH200 120GB, Set NCCL_PROTO=^LL128"
+  })
+  void theStepForWrongValuesFitsTheNodesAndTheModel(String secondHost, String model, String step) {
+    String log =
+        "# Rank 0 Pid 1 on a device 0 [0x01] %2$s\n# Rank 1 Pid 2 on %1$s device 1 [0x02] %2$s\nNCCL version 2.27.5+cuda12.6\n# Out of bounds values : 4 FAILED\n"
+            .formatted(secondHost, model);
+
+    assertThat(Logs.findings(log).getFirst().next())
+        .contains(step)
+        .matches(next -> next.contains("ACS") == secondHost.equals("a"));
+  }
+
+  @Test
+  void theLogAloneShowsTheClique() {
+    String host =
+        "HOST:1:1 [0] NCCL INFO MNNVL busId 0x801000 fabric UUID aa.bb cliqueId 0x1 state 3"
+            + " healthMask 0xaa\n"
+            + "HOST:1:1 [0] NCCL INFO comm 0x1 rank 0 nRanks 8 nNodes 2 localRanks 4 localRank 0"
+            + " MNNVL 0\n";
+    String two = host.replace("HOST", "a") + host.replace("HOST", "b");
+
+    assertThat(Logs.brief(Logs.findings(two))).containsExactly("problem mnnvl-unused");
+    assertThat(Logs.brief(Logs.findings("NCCL_CUMEM_ENABLE=0\n" + two)))
+        .containsExactly("problem cumem-disabled");
+    assertThat(Logs.brief(Logs.findings(two.replaceFirst("0x1 state", "0x2 state"))))
+        .containsExactly("note split-cliques");
+    assertThat(Logs.findings("NCCL_CUMEM_ENABLE=0\n" + two.replace("aa.bb", "0.0"))).isEmpty();
+  }
+
+  @Test
+  void aStepRemovesOnlyAVariableThatIsSet() {
+    String failure = "NCCL WARN Call to ibv_modify_qp failed with 22\n";
+
+    assertThat(Logs.findings(failure).getFirst().next()).doesNotContainIgnoringCase("remove");
+    assertThat(Logs.findings("NCCL_IB_GID_INDEX=3\n" + failure).getFirst().next())
+        .startsWith("Remove NCCL_IB_GID_INDEX");
   }
 }

@@ -53,11 +53,18 @@ public final class Logs {
   }
 
   public static List<Finding> findings(String... logs) {
-    return withoutOk(judge(Optional.empty(), logs));
+    return causes(judge(Optional.empty(), logs));
   }
 
   public static List<Finding> on(String sample, String log) {
-    return withoutOk(judge(Optional.of(Machines.sample(sample)), log));
+    return causes(judge(Optional.of(Machines.sample(sample)), log));
+  }
+
+  /** Leaves out the finding that says that there is no cause. */
+  private static List<Finding> causes(Diagnosis all) {
+    return withoutOk(all).stream()
+        .filter(one -> !one.check().equals("unexplained-failure"))
+        .toList();
   }
 
   /** Each finding as "level check subject". */

@@ -87,9 +87,9 @@ class DoctorCommandTest {
   void aFailureWithNoKnownCauseDoesNotEndInAnAllClear() {
     Run run = Run.piped("Watchdog caught collective operation timeout\n", "doctor", "--from", "-");
 
-    assertThat(run.code()).isZero();
+    assertThat(run.code()).isOne();
     assertThat(run.out())
-        .contains("The job failed or hung, and no cause was found; ")
+        .startsWith("problem    the job failed or hung, and nothing in the input names the cause")
         .doesNotContain("Nothing needs action");
   }
 
@@ -189,5 +189,26 @@ class DoctorCommandTest {
       assertThat(String.join(" ", file, first.get("level").asText(), first.get("check").asText()))
           .isEqualTo(row);
     }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "cases/gh200-ll128-wrong-values.log, wrong-values, ^LL128",
+    "cases/roce-macvlan-gid-gap.log, rdma-gid, NCCL_IB_GID_INDEX=7",
+    "cases/gb200-cumem-off-no-mnnvl.log, cumem-disabled, Remove",
+    "cases/gb200-nccl-too-old.log, nccl-release-bug, 2.25.1",
+    "cases/amd-verbs-provider-abi.log, rdma-userspace-driver, provider",
+    "cases/json-lines.log, p2p-disabled, Remove"
+  })
+  void aSharedCaseHasItsProblemFirst(String file, String check, String words) throws IOException {
+    Path input = Run.ROOT.resolveSibling("shared/" + file);
+    assumeThat(input).exists();
+
+    JsonNode first =
+        report(Run.of("doctor", "--from", input.toString(), "-o", "json")).at("/findings/0");
+
+    assertThat(first.get("level").asText() + " " + first.get("check").asText())
+        .isEqualTo("problem " + check);
+    assertThat(first.toString()).contains(words);
   }
 }

@@ -13,10 +13,12 @@ import java.io.CharConversionException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.Reader;
+import java.io.SequenceInputStream;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.regex.Pattern;
 
 /**
@@ -27,18 +29,27 @@ import java.util.regex.Pattern;
  */
 public record TextFile(String name, String text) {
   public static final int MAX_BYTES = 8 << 20;
+  private static final long MAX_LEADING_NULS = 2L << 30;
   private static final Pattern LINE_END = Pattern.compile("\\r+\\n?|[\\u0085\\u2028\\u2029]");
 
   public static TextFile read(Path path) {
     try (InputStream in = Files.newInputStream(path)) {
       return read(path.toString(), in);
-    } catch (NoSuchFileException e) {
-      throw new BadInputException(path + ": no such file", e);
-    } catch (AccessDeniedException e) {
-      throw new BadInputException(path + ": permission denied", e);
     } catch (IOException e) {
-      throw new BadInputException(path + ": " + e.getMessage(), e);
+      throw unreadable(path.toString(), e);
     }
+  }
+
+  public static BadInputException unreadable(String name, IOException cause) {
+    return new BadInputException(
+        name
+            + ": "
+            + switch (cause) {
+              case NoSuchFileException _ -> "no such file";
+              case AccessDeniedException _ -> "permission denied";
+              default -> cause.getMessage();
+            },
+        cause);
   }
 
   /** Stops reading at the limit, so an endless stream is refused as quickly as a large file. */
@@ -50,20 +61,37 @@ public record TextFile(String name, String text) {
     try {
       // NULs are no text. A console log can have them, and so can UTF-16 that starts with a symbol.
       String text =
-          reader(new ByteArrayInputStream(bytes)).readAllAsString().replaceAll("^\uFEFF|\0", "");
+          reader(afterLeadingNuls(new ByteArrayInputStream(bytes)))
+              .readAllAsString()
+              .replaceAll("^\uFEFF|\0", "");
       return new TextFile(name, LINE_END.matcher(text).replaceAll("\n"));
     } catch (CharConversionException e) {
       throw notText(name, e);
     }
   }
 
+  /**
+   * Skips the run of NUL bytes that logrotate's {@code copytruncate} leaves. No encoding starts
+   * with four.
+   */
+  public static InputStream afterLeadingNuls(InputStream in) throws IOException {
+    var zeros = new byte[1 << 16];
+    var block = new byte[zeros.length];
+    for (long skipped = 0; skipped < MAX_LEADING_NULS; skipped += block.length) {
+      int length = in.readNBytes(block, 0, block.length);
+      int text = Arrays.mismatch(block, 0, length, zeros, 0, zeros.length);
+      if (text >= 0) {
+        int from = skipped + text < 4 ? 0 : text;
+        return new SequenceInputStream(new ByteArrayInputStream(block, from, length - from), in);
+      }
+    }
+    throw new BadInputException(
+        "it starts with more NUL bytes than the limit of 2 GiB, so it is not a log");
+  }
+
   /** The refusal of an input that {@link #reader} cannot decode. */
   public static BadInputException notText(String name, CharConversionException cause) {
-    return new BadInputException(
-        name
-            + ": not text in UTF-8, UTF-16 or UTF-32. If it is a rotated log that starts with NUL"
-            + " bytes, remove them with: tr -d '\\0'",
-        cause);
+    return new BadInputException(name + ": not text in UTF-8, UTF-16 or UTF-32", cause);
   }
 
   /** Decodes UTF-8, UTF-16 or UTF-32, with or without a byte-order mark. It sets no size limit. */

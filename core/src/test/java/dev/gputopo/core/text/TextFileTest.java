@@ -39,8 +39,7 @@ class TextFileTest {
   }
 
   @ParameterizedTest
-  @ValueSource(
-      strings = {"$\0\0\0\0\0\0\0 nvidia-smi", "\0\0\0\0\0log line", "\0\0\u00ff\u00feabcd"})
+  @ValueSource(strings = {"$\0\0\0\0\0\0\0 nvidia-smi", "\0\0\u00ff\u00feabcd"})
   void bytesThatAreNoTextAreRefusedByName(String bytes) {
     assertThatThrownBy(() -> read(bytes, "ISO-8859-1"))
         .isInstanceOf(BadInputException.class)

@@ -2,7 +2,9 @@ package dev.gputopo.diagnosis.catalogue;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
+import dev.gputopo.core.hardware.XidCatalog;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -88,7 +90,11 @@ public final class Catalogue {
         .skip(1)
         .filter(line -> !line.isBlank() && !line.startsWith("#"))
         .map(line -> line.split(": ", 2))
-        .forEach(field -> fields.computeIfAbsent(field[0], _ -> new ArrayList<>()).add(field[1]));
+        .forEach(
+            field ->
+                fields
+                    .computeIfAbsent(field[0], _ -> new ArrayList<>())
+                    .add(field[0].equals("match") ? withXids(field[1]) : field[1]));
     if (key.contains(".")) {
       CatalogueEntry base = requireNonNull(earlier.get(key.substring(0, key.indexOf('.'))), key);
       Stream.of("kind", "cause", "next")
@@ -98,5 +104,17 @@ public final class Catalogue {
     String kind = fields.getOrDefault("kind", List.of("not_checked")).getFirst();
     return new CatalogueEntry(
         key, CatalogueEntry.Kind.valueOf(kind.toUpperCase(Locale.ROOT)), fields);
+  }
+
+  private static String withXids(String pattern) {
+    String expanded = pattern;
+    for (XidCatalog group : XidCatalog.values()) {
+      if (pattern.contains("<" + group + ">")) {
+        expanded =
+            expanded.replace(
+                "<" + group + ">", group.numbers().mapToObj(String::valueOf).collect(joining("|")));
+      }
+    }
+    return expanded;
   }
 }

@@ -19,7 +19,10 @@ public record CatalogueEntry(String key, Kind kind, Map<String, List<String>> fi
     CAUSE,
     /** It needs action, but does not explain other errors. */
     PROBLEM,
-    /** Healthy jobs print it too, so it is a problem only if nothing else explains a failure. */
+    /**
+     * It is a guess, so it stands last. Its line is a problem only if nothing else explains a
+     * failure.
+     */
     SUSPECT,
     NOTE,
     OK,

@@ -36,7 +36,7 @@ public final class Conditions {
       case "not" -> !holds(rest, facts);
       case "multi-node" -> facts.spansNodes();
       case "multi-gpu" -> facts.multiGpu();
-      case "failure" -> logs.failed();
+      case "failure" -> logs.failed() || logs.hang().isPresent();
       case "hang" -> logs.hang().isPresent();
       case "rdna4" -> facts.model().filter(GpuModel::isRdna4).isPresent();
       case "pod" -> !facts.ranks().isEmpty();

@@ -25,12 +25,14 @@ public final class Hit {
   private boolean blamesWriters = true;
   private boolean hurts = true;
   private boolean firstCause;
+  private boolean guess;
   private @Nullable Occurrences lines;
 
   Hit(CatalogueEntry entry, String subject) {
     this.entry = entry;
     this.subject = subject;
     id = entry.id();
+    guess = entry.kind() == CatalogueEntry.Kind.SUSPECT;
   }
 
   /** Makes it a note, unless the fault hurts this job. */
@@ -43,6 +45,20 @@ public final class Hit {
   public Hit asFirstCause() {
     firstCause = true;
     return this;
+  }
+
+  /** A guess fits what the input shows, and nothing confirms it. */
+  public Hit asGuess(boolean condition) {
+    guess = condition;
+    return this;
+  }
+
+  public boolean isGuess() {
+    return guess;
+  }
+
+  public boolean isOf(CatalogueEntry other) {
+    return entry.key().equals(other.key());
   }
 
   /** Unless it has a subject, the ranks and hosts that wrote the lines become that. */

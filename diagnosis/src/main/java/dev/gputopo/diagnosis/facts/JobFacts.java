@@ -127,6 +127,12 @@ public record JobFacts(
         : ranks.stream().anyMatch(rank -> rank.gpus() > 1);
   }
 
+  /** Whether the machine, or by its log some rank, has multi-node NVLink. */
+  public boolean inClique(Optional<NodeTopology> machine) {
+    return machine.filter(NodeTopology::inReadyClique).isPresent()
+        || !logs.nccl().cliqueByHost.isEmpty();
+  }
+
   /** The GPUs' model, from the topology or else from the log. */
   public Optional<String> model() {
     return node().flatMap(LinkSummary::model).or(logs.scan().tests::model);

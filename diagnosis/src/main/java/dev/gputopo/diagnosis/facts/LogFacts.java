@@ -5,7 +5,6 @@ import dev.gputopo.diagnosis.read.log.LineKind;
 import dev.gputopo.diagnosis.read.log.LogScan;
 import dev.gputopo.diagnosis.read.log.NcclInfoReader;
 import dev.gputopo.diagnosis.read.log.Occurrences;
-import dev.gputopo.diagnosis.read.log.SignatureMatches;
 import dev.gputopo.diagnosis.result.Evidence;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -62,16 +61,16 @@ public record LogFacts(LogScan scan, boolean wereRead) {
   }
 
   /**
-   * The line that shows a hang. An nccl-tests table without a row is one, unless the test ended
-   * with an error.
+   * The line that shows a hang. An nccl-tests run without a result is one, unless it ended with an
+   * error.
    */
   public Optional<Occurrences> hang() {
     return scan.matches
         .linesOf("timeout")
         .or(
             () ->
-                lines(LineKind.TEST_HEADING)
-                    .filter(_ -> !has(LineKind.TEST_RESULT) && !saw(SignatureMatches.NCCL_ERROR)))
+                lines(LineKind.TEST_HEADING, LineKind.TEST_DEVICES)
+                    .filter(_ -> !has(LineKind.TEST_RESULT) && !failed()))
         .or(() -> lines(LineKind.HANG_IN_WORDS));
   }
 

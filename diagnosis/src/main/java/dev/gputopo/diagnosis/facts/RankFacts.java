@@ -1,6 +1,7 @@
 package dev.gputopo.diagnosis.facts;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.operator.crd.PolicySchema;
@@ -92,6 +93,24 @@ public record RankFacts(
   /** The text of Multus's annotation, or empty. */
   public String secondaryNetworks() {
     return pod.annotation("k8s.v1.cni.cncf.io/networks");
+  }
+
+  /** Returns the volume that the container mounts at this path, or a missing node. */
+  public JsonNode volumeAt(ContainerFacts container, String path) {
+    return container
+        .json()
+        .json()
+        .path("volumeMounts")
+        .valueStream()
+        .filter(mount -> mount.path("mountPath").asText().replaceFirst("/+$", "").equals(path))
+        .flatMap(
+            mount ->
+                json()
+                    .at("/spec/volumes")
+                    .valueStream()
+                    .filter(volume -> volume.path("name").equals(mount.path("name"))))
+        .findFirst()
+        .orElse(MissingNode.getInstance());
   }
 
   public String phase() {

@@ -11,9 +11,6 @@ import dev.gputopo.cli.view.text.Palette;
 import dev.gputopo.cli.view.text.TopologyText;
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.capture.Capture;
-import dev.gputopo.diagnosis.result.Diagnosis;
-import dev.gputopo.diagnosis.check.gpu.MachineChecks;
-import dev.gputopo.diagnosis.BugReport;
 import dev.gputopo.core.engine.AllReduceFlag;
 import dev.gputopo.core.engine.ContainerSpec;
 import dev.gputopo.core.engine.Launch;
@@ -26,6 +23,8 @@ import dev.gputopo.core.tuning.AllocatorConf;
 import dev.gputopo.core.tuning.HcaList;
 import dev.gputopo.core.tuning.NodeShape;
 import dev.gputopo.core.tuning.ShellEnvironment;
+import dev.gputopo.diagnosis.BugReport;
+import dev.gputopo.diagnosis.result.Diagnosis;
 import dev.gputopo.e2e.support.Shell;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -162,7 +161,8 @@ enum FuzzedParser {
   private static void use(NodeTopology topology) {
     assertThat(NodeLabel.of(topology).values())
         .allMatch(value -> value.matches("[A-Za-z0-9]([-\\w.]{0,61}[A-Za-z0-9])?"));
-    assertThat(BugReport.diagnose(topology, 2).findings()).noneMatch(found -> found.needsAction() && found.next().isEmpty());
+    assertThat(BugReport.diagnose(topology, 2).findings())
+        .noneMatch(found -> found.needsAction() && found.next().isEmpty());
     assertThat(TopologySvg.of(topology)).endsWith("</svg>\n");
     assertThat(TopologyText.of(new Capture(topology, List.of()), new Palette(false)))
         .doesNotContain("\033");

@@ -3,6 +3,7 @@ package dev.gputopo.agent.deviceplugin;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.gputopo.agent.source.GpuIdentity;
+import dev.gputopo.core.hardware.XidCatalog;
 import dev.gputopo.core.topology.BusId;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -116,7 +117,7 @@ public final class XidLog {
       noteAction(busId, logged, Long.parseLong(action.group(1), 16));
       return;
     }
-    switch (XidSeverity.of(logged.xid(), message)) {
+    switch (XidCatalog.severity(logged.xid(), message)) {
       case HARMLESS -> {}
       case SUSPECT -> suspect.put(busId, logged);
       case NEEDS_RESET -> awaitingReset.putIfAbsent(busId, logged);

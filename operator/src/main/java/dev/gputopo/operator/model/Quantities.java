@@ -2,6 +2,7 @@ package dev.gputopo.operator.model;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.fabric8.kubernetes.api.model.Quantity;
+import java.util.Optional;
 import java.util.regex.Pattern;
 
 /** Counts of devices, as Kubernetes writes them. */
@@ -10,7 +11,16 @@ public final class Quantities {
   private static final Pattern COUNT =
       Pattern.compile("\\+?\\d{1,9}(?:\\.\\d{1,9})?(?:[mk]|[eE]\\d)?");
 
+  private static final Pattern SIZE = Pattern.compile("\\d{1,15}(?:\\.\\d{1,9})?(?:k|Ki|[MGT]i?)?");
+
   private Quantities() {}
+
+  /** Returns nothing for what is missing, or no size. */
+  public static Optional<Long> bytes(JsonNode quantity) {
+    return Optional.of(quantity.asText(""))
+        .filter(SIZE.asMatchPredicate())
+        .map(text -> new Quantity(text).getNumericalAmount().longValue());
+  }
 
   /** 0 for what is missing, or no count. */
   public static int count(JsonNode quantity) {

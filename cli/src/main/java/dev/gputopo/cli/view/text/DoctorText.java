@@ -39,10 +39,7 @@ public final class DoctorText {
     if (problems > 0) {
       return Plural.of(problems, "finding needs", "findings need") + " action.";
     }
-    boolean failed = notChecked.stream().map(NotChecked::check).anyMatch("first-cause"::equals);
-    return (failed
-            ? "The job failed or hung, and no cause was found"
-            : "Nothing needs action in what was checked")
+    return "Nothing needs action in what was checked"
         + (notChecked.isEmpty()
             ? "."
             : "; " + Plural.of(notChecked.size(), "thing was", "things were") + " not checked.");

@@ -4,6 +4,7 @@ import dev.gputopo.diagnosis.catalogue.CatalogueEntry;
 import dev.gputopo.diagnosis.check.Conditions;
 import dev.gputopo.diagnosis.check.Hit;
 import dev.gputopo.diagnosis.check.Hits;
+import dev.gputopo.diagnosis.check.release.ReleaseChecks;
 import dev.gputopo.diagnosis.facts.JobFacts;
 import dev.gputopo.diagnosis.read.log.LogScan;
 import dev.gputopo.diagnosis.read.log.Occurrences;
@@ -54,11 +55,23 @@ final class CauseOrder {
   }
 
   void report(Hits hits) {
+    // A library that is older than the GPU fails in any way, so what crashed only follows from it.
+    List<SignatureMatches.Match> vague =
+        causes.stream()
+            .filter(
+                match ->
+                    match.kind() != CatalogueEntry.Kind.CAUSE
+                        || match.signature().key().equals("unsupported-gpu"))
+            .toList();
+    if (vague.size() == causes.size() && ReleaseChecks.reportCause(facts, hits)) {
+      followers.addAll(vague);
+      causes.clear();
+    }
     inOrder(causes).forEach(match -> add(hits, match).asFirstCause());
     for (SignatureMatches.Match match : ordered) {
       switch (match.kind()) {
         case PROBLEM, NOTE -> add(hits, match);
-        case SUSPECT -> add(hits, match).problemIf(causes.isEmpty());
+        case SUSPECT -> add(hits, match).problemIf(!hits.explainAFailure());
         case CAUSE -> {
           if (!holds(match)) {
             add(hits, match);
@@ -71,7 +84,10 @@ final class CauseOrder {
     Set<String> failedFirst =
         causes.stream().flatMap(match -> writers(match).stream()).collect(Collectors.toSet());
     inOrder(followers).stream()
-        .filter(match -> !causes.isEmpty() && !failedFirst.containsAll(writers(match)))
+        .filter(
+            match ->
+                hits.explainAFailure()
+                    && (causes.isEmpty() || !failedFirst.containsAll(writers(match))))
         .findFirst()
         .ifPresent(match -> hits.add("follow-on-error").shownBy(match.lines()));
   }

@@ -4,6 +4,7 @@ import dev.gputopo.core.hardware.GpuModel;
 import dev.gputopo.core.text.Excerpt;
 import dev.gputopo.core.topology.NcclSetting;
 import dev.gputopo.core.topology.NodeTopology;
+import dev.gputopo.diagnosis.catalogue.CatalogueEntry;
 import dev.gputopo.diagnosis.check.Check;
 import dev.gputopo.diagnosis.check.Hits;
 import dev.gputopo.diagnosis.check.gpu.P2pHangChecks;
@@ -17,8 +18,8 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * The usual causes of a failure that no line explains, each with the run that would tell. They are
- * no findings, as nothing shows them. Those that the input rules out are left out.
+ * Reports a failure that no line explains, and lists its usual causes with the run that would tell.
+ * Those are no findings, as nothing shows them. Those that the input rules out are left out.
  */
 public final class UnexplainedFailure implements Check {
   /** Each overrides a choice that NCCL would make for the machine. */
@@ -51,6 +52,14 @@ public final class UnexplainedFailure implements Check {
                     line.source()));
     if (failure.isEmpty()) {
       return;
+    }
+    if (hits.all().stream()
+        .noneMatch(
+            hit ->
+                hit.kind() != CatalogueEntry.Kind.NOT_CHECKED
+                    && !hit.isGuess()
+                    && hit.finding(facts).needsAction())) {
+      hits.add("unexplained-failure").shownBy(failure.get()).withoutSubject();
     }
     boolean hung = logs.hang().isPresent();
     if (hung || logs.saw(SignatureMatches.NCCL_ERROR) || logs.has(LineKind.REMOTE_ERROR)) {

@@ -14,6 +14,8 @@ public final class GidChecks implements Check {
     if (gids.routed.isEmpty()) {
       return;
     }
+    hits.addIf(
+        facts.logs().saw("rdma-gid.empty-entry"), "rdma-gid.known-entry", gids.routed.first());
     String given = facts.environment().get("NCCL_IB_GID_INDEX");
     boolean set = given.matches("\\d{1,3}");
     // Before 2.21, NCCL takes entry 0 unless the variable names another.

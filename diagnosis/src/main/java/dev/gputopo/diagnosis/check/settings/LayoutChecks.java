@@ -9,6 +9,7 @@ import dev.gputopo.diagnosis.facts.ContainerFacts;
 import dev.gputopo.diagnosis.facts.JobFacts;
 import dev.gputopo.diagnosis.facts.RankFacts;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Finds pod layouts that are known to hang a job or to slow it down. */
 public final class LayoutChecks implements Check {
@@ -26,6 +27,15 @@ public final class LayoutChecks implements Check {
         rank.topology()
             .filter(_ -> severalPods && container.gpus() == 1)
             .ifPresent(node -> oneGpuPerPod(rank, container, node, hits));
+        int onNode = rank.topology().map(node -> node.gpus().size()).orElse(0);
+        hits.addIf(
+            container.isPrivileged()
+                && container.gpus() < onNode
+                && Stream.of("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
+                    .allMatch(name -> container.variable(name).isEmpty()),
+            "privileged-partial",
+            onNode,
+            container.gpus());
         boolean underHami =
             rank.json().at("/spec/schedulerName").asText().startsWith("hami")
                 || container.model().devices().stream()

@@ -12,7 +12,7 @@ import dev.gputopo.diagnosis.facts.ContainerFacts;
 import dev.gputopo.diagnosis.facts.Environment;
 import dev.gputopo.diagnosis.facts.JobFacts;
 
-/** Judges each container's variables against its command, its {@code /dev/shm} and its node. */
+/** Judges each container's variables against its command and its node. */
 public final class SettingChecks implements Check {
   @Override
   public void run(JobFacts facts, Hits all) {
@@ -39,7 +39,6 @@ public final class SettingChecks implements Check {
 
   private static void p2p(Environment set, ContainerFacts container, Hits hits) {
     boolean off = set.p2pOff().isPresent();
-    hits.addIf(off && container.hasDefaultShm(), "small-shm");
     boolean usersOwn = container.own().keySet().stream().anyMatch(Variables.P2P_NAMES::contains);
     set.node()
         .flatMap(NodeTopology::p2pState)

@@ -29,7 +29,30 @@ public final class VariableChecks implements Check {
     boolean spansNodes = facts.spansNodes();
     for (Environment set : facts.environments()) {
       Hits hits = all.about(set.subject());
-      set.node().ifPresent(node -> onNode(set, node, spansNodes, hits));
+      boolean inClique = facts.inClique(set.node());
+      boolean usesLinks =
+          (set.multiGpu()
+                  && set.node()
+                      .filter(node -> node.paths().pairs().anyMatch(node::linked))
+                      .isPresent())
+              || ((set.multiGpu() || spansNodes) && inClique);
+      // The user cannot remove a variable that gputopo set.
+      boolean injected =
+          set.container()
+              .filter(container -> "1".equals(container.injected().get(Variables.P2P_DISABLE)))
+              .isPresent();
+      set.p2pOff()
+          .filter(_ -> usesLinks)
+          .ifPresent(
+              setting ->
+                  hits.add(
+                      injected ? "p2p-disabled.injected" : "p2p-disabled",
+                      setting,
+                      set.node()
+                          .map(node -> node.nvswitch() ? "NVSwitch" : LinkSummary.linkName(node))
+                          .orElse("NVLink")));
+      hits.addIf(inClique && set.get(Variables.CUMEM).equals("0"), "cumem-disabled");
+      set.node().ifPresent(node -> onNode(set, node, hits));
       hits.addIf(
           set.multiGpu() && set.get("NCCL_SHM_DISABLE").equals("1") && set.p2pOff().isPresent(),
           "shm-disabled");
@@ -52,24 +75,7 @@ public final class VariableChecks implements Check {
         .collect(joining(" "));
   }
 
-  private static void onNode(Environment set, NodeTopology node, boolean spansNodes, Hits hits) {
-    boolean usesLinks =
-        (set.multiGpu() && node.paths().pairs().anyMatch(node::linked))
-            || ((set.multiGpu() || spansNodes) && node.inReadyClique());
-    // The user cannot remove a variable that gputopo set.
-    boolean injected =
-        set.container()
-            .filter(container -> "1".equals(container.injected().get(Variables.P2P_DISABLE)))
-            .isPresent();
-    set.p2pOff()
-        .filter(_ -> usesLinks)
-        .ifPresent(
-            setting ->
-                hits.add(
-                    injected ? "p2p-disabled.injected" : "p2p-disabled",
-                    setting,
-                    node.nvswitch() ? "NVSwitch" : LinkSummary.linkName(node)));
-    hits.addIf(node.inReadyClique() && set.get(Variables.CUMEM).equals("0"), "cumem-disabled");
+  private static void onNode(Environment set, NodeTopology node, Hits hits) {
     boolean hasNoSwitch = node.links() != null && node.gpus().size() > 2 && !node.nvswitch();
     hits.addIf(
         set.get("NCCL_ALGO").matches("(?i)NVLS(?:Tree)?(?:,NVLS(?:Tree)?)?")

@@ -31,6 +31,10 @@ public enum LineKind {
   INIT_COMPLETE(" - Init COMPLETE"),
   NVLS_AVAILABLE("NVLS multicast support is available"),
   SEVERAL_NODES("this process group spans across nodes"),
+  /** What {@code ibv_devinfo} prints. Whoever runs that wants RDMA. */
+  NO_IB_DEVICES("No IB devices found"),
+  MNNVL_OFF(" localRank \\d{1,6} MNNVL 0"),
+  TEST_DEVICES("# Using devices"),
   TEST_HEADING("\\(B\\) \\(elements\\) \\(us\\)"),
   TEST_RESULT("\\d \\w{3,8} sum -?\\d", "\\d \\w{3,8} none -?\\d", "Avg bus bandwidth"),
   /** The heading of the list that vLLM's {@code collect_env} prints. */

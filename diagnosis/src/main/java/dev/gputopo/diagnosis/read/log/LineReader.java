@@ -18,7 +18,7 @@ final class LineReader {
   private static final long MAX_TOTAL = 16L << 30;
   private static final char ESCAPE = 0x1b;
 
-  private final Reader in;
+  private Reader in;
   private final char[] buffer = new char[1 << 16];
   private final char[] line = new char[MAX_LINE];
   private int position;
@@ -31,6 +31,14 @@ final class LineReader {
 
   LineReader(Reader in) {
     this.in = in;
+  }
+
+  /** Starts on another stream, with the same buffers. */
+  void restart(Reader other) {
+    in = other;
+    position = 0;
+    filled = 0;
+    unbroken = 0;
   }
 
   /** Moves to the next line, which may be empty. Returns false at the end of the stream. */

@@ -1,6 +1,7 @@
 package dev.gputopo.diagnosis.read.log;
 
 import dev.gputopo.core.probe.NcclLog;
+import dev.gputopo.core.text.Excerpt;
 import dev.gputopo.diagnosis.catalogue.Catalogue;
 import dev.gputopo.diagnosis.catalogue.CatalogueEntry;
 import java.io.IOException;
@@ -74,7 +75,13 @@ public final class LogScan {
               .toList());
 
   private final int[] offsets = new int[rules.size() + ENTRIES.size()];
+  private final BitSet keywords = new BitSet();
   private long position;
+
+  /** The position at which the present log began, and whether it has looked like one so far. */
+  private long start;
+
+  private boolean recognised;
 
   /**
    * Reads one log to its end, and returns whether it looks like a log or a report at all.
@@ -84,29 +91,51 @@ public final class LogScan {
    */
   public boolean read(String source, String pod, Reader in) throws IOException {
     var log = new LineReader(in);
-    var found = new BitSet();
-    boolean recognised = false;
-    long start = position;
-    while (log.next()) {
-      if (log.length() == 0) {
-        continue;
+    var unwrapped = new LineReader(Reader.nullReader());
+    start = position;
+    recognised = false;
+    try {
+      while (log.next()) {
+        Optional<JsonLine> json =
+            log.length() > 0 && log.chars()[0] == '{'
+                ? JsonLine.of(new String(log.chars(), 0, log.length()))
+                : Optional.empty();
+        if (json.isEmpty()) {
+          scan(log, source, pod, log.number());
+          continue;
+        }
+        unwrapped.restart(Reader.of(json.get().text()));
+        while (unwrapped.next()) {
+          scan(
+              unwrapped,
+              source,
+              json.get().pod().isEmpty() ? pod : Excerpt.line(json.get().pod()),
+              log.number());
+        }
       }
-      position++;
-      found.clear();
-      index.find(log.chars(), log.length(), found, offsets);
-      boolean mayTell = !recognised && position - start <= LINES_TO_RECOGNISE;
-      if (mayTell || !found.isEmpty() || bandwidth.inTable() || lastError.isAt(position)) {
-        String text = new String(log.chars(), 0, log.length());
-        recognised |= take(new LogLine(text, source, pod, log.number(), position), found);
-        recognised |= mayTell && LOOKS_LIKE_A_LOG.matcher(text).find();
-      }
+    } finally {
+      matches.endOfLog(position);
     }
-    matches.endOfLog(position);
     return recognised;
   }
 
+  private void scan(LineReader line, String source, String pod, long number) {
+    if (line.length() == 0) {
+      return;
+    }
+    position++;
+    keywords.clear();
+    index.find(line.chars(), line.length(), keywords, offsets);
+    boolean mayTell = !recognised && position - start <= LINES_TO_RECOGNISE;
+    if (mayTell || !keywords.isEmpty() || bandwidth.inTable() || lastError.isAt(position)) {
+      String text = new String(line.chars(), 0, line.length());
+      recognised |= take(new LogLine(text, source, pod, number, position));
+      recognised |= mayTell && LOOKS_LIKE_A_LOG.matcher(text).find();
+    }
+  }
+
   /** Gives the line to every rule that matches, and to the first signature that does. */
-  private boolean take(LogLine line, BitSet keywords) {
+  private boolean take(LogLine line) {
     if (bandwidth.inTable()) {
       bandwidth.tableRow(line);
     }
@@ -131,7 +160,7 @@ public final class LogScan {
   }
 
   private void takeLastError(LogLine line, String warning) {
-    var keywords = new BitSet();
+    keywords.clear();
     index.find(warning.toCharArray(), warning.length(), keywords, offsets);
     for (int at = keywords.nextSetBit(rules.size()); at >= 0; at = keywords.nextSetBit(at + 1)) {
       Entry entry = ENTRIES.get(at - rules.size());

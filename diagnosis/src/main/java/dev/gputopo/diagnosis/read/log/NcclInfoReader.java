@@ -36,6 +36,9 @@ public final class NcclInfoReader {
 
   public final Set<String> hostsWithGpuDirect = new HashSet<>();
 
+  /** The NVLink clique of each host whose fabric is ready. */
+  public final Map<String, String> cliqueByHost = new TreeMap<>();
+
   private final LinesByKind lines;
 
   private final Map<LogLine.NcclProcess, Membership> ranks = new HashMap<>();
@@ -73,6 +76,9 @@ public final class NcclInfoReader {
               lastHost = host(line).orElse("");
               driverCuda = Integer.parseInt(match.group(1));
             }),
+        new LineRule(
+            " fabric UUID (?!0+\\.0+ )([\\da-f.]{3,40} cliqueId \\w{1,12}) state 3 ",
+            (line, match) -> host(line).ifPresent(host -> cliqueByHost.put(host, match.group(1)))),
         new LineRule("Bootstrap ?: Using ", (line, _) -> host(line)),
         new LineRule("--num_(?:nodes|machines)[= ](?:[2-9]|1\\d)", this::launch),
         new LineRule(

@@ -40,7 +40,7 @@ class LayoutChecksTest {
       String sample, boolean rank, int gpus, String spec, String container, String check) {
     assertThat(
             TestPods.findings(TestPods.pod(rank, gpus, spec, container), Machines.sample(sample)))
-        .filteredOn(found -> !found.endsWith("p2p-risky"))
+        .filteredOn(found -> !found.matches(".*(p2p-risky|small-shm|rdma-not-requested)"))
         .isEqualTo(check == null ? List.of() : List.of("note " + check));
   }
 
@@ -76,5 +76,25 @@ class LayoutChecksTest {
 
     assertThat(TestPods.findings(pod, Machines.sample("rtx3090-two-bridges")))
         .containsExactly("problem local-interface");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "2, '', true",
+    "8, '', false",
+    "2, CUDA_VISIBLE_DEVICES=$NVIDIA_VISIBLE_DEVICES, false"
+  })
+  void aPrivilegedContainerMustHaveTheWholeNodeOrChooseItsGpus(
+      int gpus, String assignment, boolean found) {
+    ObjectNode pod =
+        TestPods.pod(
+            false,
+            gpus,
+            "{hostIPC: true}",
+            "{securityContext: {privileged: true}, command: [sh, -c, '%s train']}"
+                .formatted(assignment));
+
+    assertThat(TestPods.findings(pod, Machines.sample("hgx-h100")))
+        .isEqualTo(found ? List.of("problem privileged-partial") : List.of());
   }
 }

@@ -52,6 +52,7 @@ class SettingChecksTest {
             rank.topology(),
             rank.group());
     return Logs.withoutOk(Doctor.diagnose(JobFacts.ofManifest(tuned, ""))).stream()
+        .filter(one -> !one.check().startsWith("rdma"))
         .map(one -> one.level().text() + " " + one.check())
         .collect(joining(", "));
   }
