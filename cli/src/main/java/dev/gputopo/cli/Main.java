@@ -1,7 +1,6 @@
 package dev.gputopo.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.gputopo.cli.command.AgentCommand;
 import dev.gputopo.cli.command.AllocateCommand;
@@ -9,6 +8,7 @@ import dev.gputopo.cli.command.CaptureCommand;
 import dev.gputopo.cli.command.CompletionCommand;
 import dev.gputopo.cli.command.DoctorCommand;
 import dev.gputopo.cli.command.EnvCommand;
+import dev.gputopo.cli.command.ExceptionHandler;
 import dev.gputopo.cli.command.ExplainCommand;
 import dev.gputopo.cli.command.FleetCommand;
 import dev.gputopo.cli.command.HelpCommand;
@@ -18,9 +18,7 @@ import dev.gputopo.cli.command.OperatorCommand;
 import dev.gputopo.cli.command.PodsCommand;
 import dev.gputopo.cli.command.ProbeCommand;
 import dev.gputopo.cli.command.VersionCommand;
-import dev.gputopo.cli.option.ClusterOptions;
-import dev.gputopo.cli.view.DisplayText;
-import dev.gputopo.cli.view.text.Palette;
+import dev.gputopo.cli.option.CommandContext;
 import java.io.Console;
 import java.io.InputStream;
 import java.io.PrintWriter;
@@ -31,7 +29,6 @@ import java.util.ServiceLoader;
 import java.util.stream.Stream;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 
 /** The {@code gputopo} command. */
 @Command(
@@ -42,7 +39,7 @@ import picocli.CommandLine.Mixin;
     versionProvider = Main.Version.class,
     footerHeading = "%nExamples:%n",
     footer = {"  gputopo demo", "  gputopo doctor pod vllm-0 -n serving", "  gputopo help inspect"})
-public final class Main {
+public final class Main extends CommandContext {
   private static final List<Class<?>> COMMANDS =
       List.of(
           DoctorCommand.class,
@@ -61,14 +58,6 @@ public final class Main {
           VersionCommand.class,
           HelpCommand.class);
 
-  public final Map<String, String> environment;
-  public final InputStream in;
-  public final PrintWriter out;
-  public final PrintWriter err;
-  public final Palette palette;
-
-  public @Mixin final ClusterOptions cluster = new ClusterOptions();
-
   public Main(Map<String, String> environment, InputStream in, PrintWriter out, PrintWriter err) {
     this(environment, in, out, err, false);
   }
@@ -79,11 +68,7 @@ public final class Main {
       PrintWriter out,
       PrintWriter err,
       boolean onTerminal) {
-    palette = Palette.of(onTerminal, environment);
-    this.environment = environment;
-    this.in = in;
-    this.out = out;
-    this.err = DisplayText.printable(err);
+    super(environment, in, out, err, onTerminal);
   }
 
   public static void main(String[] args) {
@@ -131,10 +116,7 @@ public final class Main {
     return code;
   }
 
-  /**
-   * Builds the parser. If a command has this name, only that one is added, as adding all would take
-   * most of a short run's time.
-   */
+  @Override
   public CommandLine commandLine(String name) {
     var line = new CommandLine(this);
     List<Class<?>> named =
@@ -146,19 +128,6 @@ public final class Main {
     }
     (named.isEmpty() ? COMMANDS : named).forEach(line::addSubcommand);
     return line;
-  }
-
-  public CommandLine.Help.ColorScheme colorScheme() {
-    return CommandLine.Help.defaultColorScheme(
-        palette.enabled() ? CommandLine.Help.Ansi.ON : CommandLine.Help.Ansi.OFF);
-  }
-
-  public static String version() {
-    return requireNonNullElse(Main.class.getPackage().getImplementationVersion(), "(unpackaged)");
-  }
-
-  public void warn(List<String> warnings) {
-    warnings.forEach(warning -> err.println("gputopo: warning: " + warning));
   }
 
   private int usageError(CommandLine.ParameterException e) {

@@ -14,10 +14,12 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** {@code scripts/hardware-check} on a fake machine, with a script in place of PyTorch. */
+@Tag("slow")
 class HardwareCheckTest {
   @TempDir Path directory;
   private FakeHost host;

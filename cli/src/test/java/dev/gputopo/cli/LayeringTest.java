@@ -75,7 +75,19 @@ class LayeringTest {
   }
 
   @Test
-  void packagesWithinAModuleHaveNoCycles() {
-    slices().matching("dev.gputopo.(*).(*)..").should().beFreeOfCycles().check(CODE);
+  void packagesHaveNoCycles() {
+    slices().matching("dev.gputopo.(**)").should().beFreeOfCycles().check(CODE);
+  }
+
+  /** Any release of fabric8 may change these. */
+  @Test
+  void onlyTheCacheUsesTheClientsInnerClasses() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("dev.gputopo.operator.cache")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage("io.fabric8..impl..", "io.fabric8..internal..")
+        .check(CODE);
   }
 }

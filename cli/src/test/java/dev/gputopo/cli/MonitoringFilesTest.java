@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gputopo.agent.health.AgentMetrics;
 import dev.gputopo.operator.InClusterOperator;
-import dev.gputopo.operator.model.Installation;
+import dev.gputopo.operator.installation.Installation;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.ConfigBuilder;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;

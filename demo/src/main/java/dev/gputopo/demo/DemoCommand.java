@@ -1,8 +1,9 @@
 package dev.gputopo.demo;
 
-import dev.gputopo.cli.ExceptionHandler;
 import dev.gputopo.cli.Main;
 import dev.gputopo.cli.OptionalCommand;
+import dev.gputopo.cli.command.ExceptionHandler;
+import dev.gputopo.cli.option.CommandContext;
 import dev.gputopo.cli.option.Inputs;
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.demo.controlplane.ClusterPrograms;
@@ -20,7 +21,7 @@ import picocli.CommandLine.ParentCommand;
 public final class DemoCommand implements Callable<Integer>, OptionalCommand {
   @SuppressWarnings("NullAway.Init")
   @ParentCommand
-  Main main;
+  CommandContext main;
 
   @Option(
       names = "--keep",

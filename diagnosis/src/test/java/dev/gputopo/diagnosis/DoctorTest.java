@@ -367,9 +367,11 @@ class DoctorTest {
             "problem unexplained-failure", "problem nccl-release-bug", "note nccl-release-bug");
     assertThat(
             Logs.brief(
-                Logs.findings(
-                    "# Using devices\n"
-                        + "#  Rank  0 Group  0 Pid 1 on a device  0 [0x01] NVIDIA H100\n")))
+                Logs.withoutOk(
+                    Logs.judge(
+                        Optional.empty(),
+                        "# Using devices\n"
+                            + "#  Rank  0 Group  0 Pid 1 on a device  0 [0x01] NVIDIA H100\n"))))
         .containsExactly("problem unexplained-failure");
   }
 

@@ -1,7 +1,7 @@
 package dev.gputopo.operator;
 
 import dev.gputopo.operator.certificate.CertificateRotator;
-import dev.gputopo.operator.model.Installation;
+import dev.gputopo.operator.installation.Installation;
 import dev.gputopo.operator.webhook.WebhookUrl;
 import io.fabric8.kubernetes.client.Config;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;

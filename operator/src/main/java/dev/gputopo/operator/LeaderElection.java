@@ -1,7 +1,7 @@
 package dev.gputopo.operator;
 
-import dev.gputopo.operator.model.Installation;
-import dev.gputopo.operator.model.Leadership;
+import dev.gputopo.operator.installation.Installation;
+import dev.gputopo.operator.installation.Leadership;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.extended.leaderelection.LeaderCallbacks;
 import io.fabric8.kubernetes.client.extended.leaderelection.LeaderElectionConfig;

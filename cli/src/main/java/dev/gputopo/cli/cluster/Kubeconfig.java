@@ -9,7 +9,7 @@ import io.fabric8.kubernetes.api.model.NamedContext;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
-import io.fabric8.kubernetes.client.internal.KubeConfigUtils;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -43,7 +43,7 @@ public final class Kubeconfig {
     }
     Config config;
     List<String> warnings;
-    try (var library = new WarningCapture(KubeConfigUtils.class)) {
+    try (var library = new WarningCapture(Config.class.getPackageName())) {
       config =
           given.isPresent()
               ? Config.fromKubeconfig(
@@ -146,10 +146,14 @@ public final class Kubeconfig {
       return Optional.empty();
     }
     return given
-        .map(text -> KubeConfigUtils.parseConfigFromString(text.text()))
         .or(
             () ->
-                Optional.ofNullable(config.getFileWithAuthInfo()).map(KubeConfigUtils::parseConfig))
+                Optional.ofNullable(config.getFileWithAuthInfo())
+                    .map(file -> TextFile.read(file.toPath())))
+        .map(
+            file ->
+                new KubernetesSerialization()
+                    .unmarshal(file.text(), io.fabric8.kubernetes.api.model.Config.class))
         .stream()
         .flatMap(kubeconfig -> kubeconfig.getUsers().stream())
         .filter(user -> Objects.equals(user.getName(), context.getContext().getUser()))

@@ -23,7 +23,7 @@ import dev.gputopo.agent.scan.LocalTopologySource;
 import dev.gputopo.agent.scan.ProbeStep;
 import dev.gputopo.agent.scan.TopologySource;
 import dev.gputopo.agent.source.HostRoot;
-import dev.gputopo.cli.Main;
+import dev.gputopo.cli.option.CommandContext;
 import dev.gputopo.cli.option.FromOption;
 import dev.gputopo.cli.option.IdleOptions;
 import dev.gputopo.cli.option.Inputs;
@@ -33,7 +33,7 @@ import dev.gputopo.cli.option.ServiceOptions;
 import dev.gputopo.cli.service.HeapTrimmer;
 import dev.gputopo.cli.service.StatusServer;
 import dev.gputopo.core.BadInputException;
-import dev.gputopo.operator.model.Names;
+import dev.gputopo.operator.kube.Names;
 import io.fabric8.kubernetes.client.Config;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -66,7 +66,7 @@ public final class AgentCommand implements Callable<Integer> {
 
   @SuppressWarnings("NullAway.Init")
   @ParentCommand
-  Main main;
+  CommandContext main;
 
   @Option(
       names = "--node",

@@ -3,7 +3,7 @@ package dev.gputopo.cli.command;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
-import dev.gputopo.cli.Main;
+import dev.gputopo.cli.option.CommandContext;
 import dev.gputopo.cli.option.FromOption;
 import dev.gputopo.cli.option.OutputOption;
 import dev.gputopo.core.BadInputException;
@@ -40,7 +40,7 @@ public final class AllocateCommand implements Callable<Integer> {
 
   @SuppressWarnings("NullAway.Init")
   @ParentCommand
-  Main main;
+  CommandContext main;
 
   @Mixin FromOption from = new FromOption();
   @Mixin OutputOption output = new OutputOption();

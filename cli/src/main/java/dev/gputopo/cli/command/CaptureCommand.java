@@ -3,7 +3,7 @@ package dev.gputopo.cli.command;
 import static java.util.stream.Collectors.joining;
 
 import dev.gputopo.agent.scan.Scan;
-import dev.gputopo.cli.Main;
+import dev.gputopo.cli.option.CommandContext;
 import dev.gputopo.cli.option.Inputs;
 import dev.gputopo.cli.option.MachineOptions;
 import dev.gputopo.core.BadInputException;
@@ -35,7 +35,7 @@ public final class CaptureCommand implements Callable<Integer> {
 
   @SuppressWarnings("NullAway.Init")
   @ParentCommand
-  Main main;
+  CommandContext main;
 
   @CommandLine.Parameters(paramLabel = "DIR", description = "A new or empty directory.")
   String directory = "";

@@ -1,6 +1,6 @@
 package dev.gputopo.cli.command;
 
-import dev.gputopo.cli.Main;
+import dev.gputopo.cli.option.CommandContext;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -14,7 +14,7 @@ import picocli.CommandLine.ParentCommand;
     description = "Print the script that completes gputopo's commands and options in a shell.",
     footer = {"  gputopo completion bash > ~/.local/share/bash-completion/completions/gputopo"})
 public final class CompletionCommand implements Callable<Integer> {
-  enum Target {
+  enum Shell {
     BASH,
     ZSH,
     KUBECTL
@@ -25,14 +25,14 @@ public final class CompletionCommand implements Callable<Integer> {
 
   @SuppressWarnings("NullAway.Init")
   @ParentCommand
-  Main main;
+  CommandContext main;
 
   @CommandLine.Parameters(
       index = "0",
       paramLabel = "SHELL",
       description =
           "bash or zsh; or kubectl, which takes the words so far and prints what may follow.")
-  Target target = Target.BASH;
+  Shell target = Shell.BASH;
 
   @CommandLine.Parameters(index = "1..*", hidden = true)
   List<String> words = new ArrayList<>();
@@ -40,7 +40,7 @@ public final class CompletionCommand implements Callable<Integer> {
   @Override
   public Integer call() {
     CommandLine all = main.commandLine("");
-    if (target != Target.KUBECTL) {
+    if (target != Shell.KUBECTL) {
       main.out.print(AutoComplete.bash("gputopo", all));
       return 0;
     }

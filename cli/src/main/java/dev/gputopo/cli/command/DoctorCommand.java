@@ -1,8 +1,6 @@
 package dev.gputopo.cli.command;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
-import dev.gputopo.cli.ExceptionHandler;
-import dev.gputopo.cli.Main;
 import dev.gputopo.cli.doctor.DoctorTarget;
 import dev.gputopo.cli.doctor.InstallationDoctor;
 import dev.gputopo.cli.doctor.JobDoctor;
@@ -10,6 +8,7 @@ import dev.gputopo.cli.doctor.JobName;
 import dev.gputopo.cli.doctor.NodeDoctor;
 import dev.gputopo.cli.doctor.PodDoctor;
 import dev.gputopo.cli.doctor.Rank;
+import dev.gputopo.cli.option.CommandContext;
 import dev.gputopo.cli.option.FromOption;
 import dev.gputopo.cli.option.JobOption;
 import dev.gputopo.cli.option.OutputOption;
@@ -23,7 +22,7 @@ import dev.gputopo.diagnosis.BugReport;
 import dev.gputopo.diagnosis.result.Diagnosis;
 import dev.gputopo.diagnosis.result.Finding;
 import dev.gputopo.diagnosis.result.NotChecked;
-import dev.gputopo.operator.model.Names;
+import dev.gputopo.operator.kube.Names;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.net.HttpURLConnection;
@@ -64,7 +63,7 @@ public final class DoctorCommand implements Callable<Integer> {
 
   @SuppressWarnings("NullAway.Init")
   @ParentCommand
-  Main main;
+  CommandContext main;
 
   @CommandLine.Parameters(
       arity = "0..3",

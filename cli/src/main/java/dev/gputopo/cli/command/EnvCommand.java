@@ -3,7 +3,7 @@ package dev.gputopo.cli.command;
 import dev.gputopo.agent.scan.Scan;
 import dev.gputopo.agent.source.HostRoot;
 import dev.gputopo.agent.source.NoGpuRuntimeException;
-import dev.gputopo.cli.Main;
+import dev.gputopo.cli.option.CommandContext;
 import dev.gputopo.cli.option.FromOption;
 import dev.gputopo.cli.option.JobOption;
 import dev.gputopo.core.BadInputException;
@@ -13,8 +13,8 @@ import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.core.topology.Vendor;
 import dev.gputopo.core.tuning.Mode;
 import dev.gputopo.core.tuning.NodeShape;
-import dev.gputopo.core.tuning.ShellEnvironment;
 import dev.gputopo.core.tuning.VisibleDevices;
+import dev.gputopo.core.tuning.rule.ShellEnvironment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -52,7 +52,7 @@ public final class EnvCommand implements Callable<Integer> {
 
   @SuppressWarnings("NullAway.Init")
   @ParentCommand
-  Main main;
+  CommandContext main;
 
   @Mixin FromOption from = new FromOption();
 

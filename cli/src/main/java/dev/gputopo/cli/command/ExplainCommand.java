@@ -1,15 +1,14 @@
 package dev.gputopo.cli.command;
 
-import dev.gputopo.cli.ExceptionHandler;
-import dev.gputopo.cli.Main;
 import dev.gputopo.cli.doctor.GpuNode;
+import dev.gputopo.cli.explain.Destination;
 import dev.gputopo.cli.explain.ExplainReport;
 import dev.gputopo.cli.explain.ExplainText;
 import dev.gputopo.cli.explain.Explainer;
 import dev.gputopo.cli.explain.Explanation;
-import dev.gputopo.cli.explain.Target;
 import dev.gputopo.cli.manifest.ManifestFiles;
 import dev.gputopo.cli.manifest.Manifests;
+import dev.gputopo.cli.option.CommandContext;
 import dev.gputopo.cli.option.FromOption;
 import dev.gputopo.cli.option.Inputs;
 import dev.gputopo.cli.option.LabelSelectors;
@@ -22,10 +21,10 @@ import dev.gputopo.core.text.Plural;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.operator.cache.LiveClusterView;
 import dev.gputopo.operator.crd.PolicySchema;
-import dev.gputopo.operator.model.Names;
-import dev.gputopo.operator.model.Namespaces;
-import dev.gputopo.operator.model.SnapshotClusterView;
+import dev.gputopo.operator.kube.Names;
+import dev.gputopo.operator.kube.Namespaces;
 import dev.gputopo.operator.policy.Policy;
+import dev.gputopo.operator.view.SnapshotClusterView;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.nio.file.Files;
@@ -56,7 +55,7 @@ import picocli.CommandLine.ParentCommand;
 public final class ExplainCommand implements Callable<Integer> {
   @SuppressWarnings("NullAway.Init")
   @ParentCommand
-  Main main;
+  CommandContext main;
 
   @Option(
       names = {"-f", "--filename"},
@@ -193,7 +192,9 @@ public final class ExplainCommand implements Callable<Integer> {
       warn("a policy selects on namespace labels, which only --node and --fleet can look up");
     }
     return new Explainer(
-            Target.machines(machines, policies), machines.size() > 1, main.cluster.namespace(null))
+            Destination.machines(machines, policies),
+            machines.size() > 1,
+            main.cluster.namespace(null))
         .explain(input);
   }
 
@@ -202,11 +203,12 @@ public final class ExplainCommand implements Callable<Integer> {
     try (KubernetesClient client = main.cluster.client()) {
       var cluster = new SnapshotClusterView(new LiveClusterView(client, given));
       String name = node;
-      List<Target> targets =
+      List<Destination> targets =
           name == null
-              ? Target.fleet(LabelSelectors.check(() -> GpuNode.list(client, selector)), cluster)
+              ? Destination.fleet(
+                  LabelSelectors.check(() -> GpuNode.list(client, selector)), cluster)
               : List.of(
-                  Target.node(
+                  Destination.node(
                       GpuNode.find(client, Names.node(name))
                           .orElseThrow(
                               () ->

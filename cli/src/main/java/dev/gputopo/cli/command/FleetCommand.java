@@ -1,7 +1,7 @@
 package dev.gputopo.cli.command;
 
-import dev.gputopo.cli.Main;
 import dev.gputopo.cli.doctor.FleetReport;
+import dev.gputopo.cli.option.CommandContext;
 import dev.gputopo.cli.option.LabelSelectors;
 import dev.gputopo.cli.option.WideOutputOption;
 import dev.gputopo.cli.view.text.FleetText;
@@ -21,7 +21,7 @@ import picocli.CommandLine.ParentCommand;
 public final class FleetCommand implements Callable<Integer> {
   @SuppressWarnings("NullAway.Init")
   @ParentCommand
-  Main main;
+  CommandContext main;
 
   @Option(
       names = {"-l", "--selector"},

@@ -1,6 +1,6 @@
 package dev.gputopo.cli.command;
 
-import dev.gputopo.cli.Main;
+import dev.gputopo.cli.option.CommandContext;
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.text.Excerpt;
 import java.util.ArrayList;
@@ -18,7 +18,7 @@ import picocli.CommandLine.ParentCommand;
 public final class HelpCommand implements Callable<Integer> {
   @SuppressWarnings("NullAway.Init")
   @ParentCommand
-  Main main;
+  CommandContext main;
 
   @Parameters(
       paramLabel = "COMMAND",

@@ -1,8 +1,7 @@
 package dev.gputopo.cli.command;
 
 import dev.gputopo.agent.publish.StartupTaint;
-import dev.gputopo.cli.ExceptionHandler;
-import dev.gputopo.cli.Main;
+import dev.gputopo.cli.option.CommandContext;
 import dev.gputopo.operator.api.v1alpha1.GpuClique;
 import dev.gputopo.operator.api.v1alpha1.GpuTopologyPolicy;
 import dev.gputopo.operator.crd.Crds;
@@ -23,7 +22,7 @@ import picocli.CommandLine.ParentCommand;
 public final class HookCommand {
   @SuppressWarnings("NullAway.Init")
   @ParentCommand
-  Main main;
+  CommandContext main;
 
   @Command(description = "Install this release's CRDs, unless the cluster has a later release's.")
   void crds() {
@@ -56,10 +55,10 @@ public final class HookCommand {
           "Check that the API server reaches the webhook, and that GPU nodes have a topology.")
   int test() throws InterruptedException {
     try (KubernetesClient client = main.cluster.client()) {
-      List<SelfTest.ProbeResult> findings = new SelfTest(client).run(main.cluster.namespace(null));
+      List<SelfTest.Result> findings = new SelfTest(client).run(main.cluster.namespace(null));
       findings.forEach(
           finding -> main.out.println((finding.passed() ? "ok: " : "FAILED: ") + finding.text()));
-      return findings.stream().allMatch(SelfTest.ProbeResult::passed) ? 0 : ExceptionHandler.FAILED;
+      return findings.stream().allMatch(SelfTest.Result::passed) ? 0 : ExceptionHandler.FAILED;
     }
   }
 }

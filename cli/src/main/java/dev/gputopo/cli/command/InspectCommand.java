@@ -1,6 +1,6 @@
 package dev.gputopo.cli.command;
 
-import dev.gputopo.cli.Main;
+import dev.gputopo.cli.option.CommandContext;
 import dev.gputopo.cli.option.FromOption;
 import dev.gputopo.cli.view.JsonText;
 import dev.gputopo.cli.view.TopologyReport;
@@ -28,7 +28,7 @@ public final class InspectCommand implements Callable<Integer> {
 
   @SuppressWarnings("NullAway.Init")
   @ParentCommand
-  Main main;
+  CommandContext main;
 
   @Mixin FromOption from = new FromOption();
 

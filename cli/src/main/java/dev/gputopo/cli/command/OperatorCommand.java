@@ -2,7 +2,7 @@ package dev.gputopo.cli.command;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.gputopo.cli.Main;
+import dev.gputopo.cli.option.CommandContext;
 import dev.gputopo.cli.option.Inputs;
 import dev.gputopo.cli.option.ServiceOptions;
 import dev.gputopo.cli.service.HeapTrimmer;
@@ -10,7 +10,7 @@ import dev.gputopo.cli.service.StatusServer;
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.operator.InClusterOperator;
 import dev.gputopo.operator.OutOfClusterOperator;
-import dev.gputopo.operator.model.Installation;
+import dev.gputopo.operator.installation.Installation;
 import dev.gputopo.operator.webhook.WebhookUrl;
 import io.fabric8.kubernetes.client.Config;
 import java.net.InetSocketAddress;
@@ -38,7 +38,7 @@ public final class OperatorCommand implements Callable<Integer> {
 
   @SuppressWarnings("NullAway.Init")
   @ParentCommand
-  Main main;
+  CommandContext main;
 
   @Option(
       names = "--webhook-url",

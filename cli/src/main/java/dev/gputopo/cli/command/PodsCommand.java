@@ -1,6 +1,6 @@
 package dev.gputopo.cli.command;
 
-import dev.gputopo.cli.Main;
+import dev.gputopo.cli.option.CommandContext;
 import dev.gputopo.cli.option.LabelSelectors;
 import dev.gputopo.cli.option.WideOutputOption;
 import dev.gputopo.cli.pods.PodSurvey;
@@ -26,7 +26,7 @@ import picocli.CommandLine.ParentCommand;
 public final class PodsCommand implements Callable<Integer> {
   @SuppressWarnings("NullAway.Init")
   @ParentCommand
-  Main main;
+  CommandContext main;
 
   @Option(
       names = {"-A", "--all-namespaces"},

@@ -8,8 +8,7 @@ import dev.gputopo.agent.probe.nccl.NcclRequest;
 import dev.gputopo.agent.probe.nccl.Timeouts;
 import dev.gputopo.agent.scan.LocalTopologySource;
 import dev.gputopo.agent.source.ProbeStore;
-import dev.gputopo.cli.ExceptionHandler;
-import dev.gputopo.cli.Main;
+import dev.gputopo.cli.option.CommandContext;
 import dev.gputopo.cli.option.IdleOptions;
 import dev.gputopo.cli.option.Inputs;
 import dev.gputopo.cli.option.MachineOptions;
@@ -54,7 +53,7 @@ public final class ProbeCommand implements Callable<Integer> {
 
   @SuppressWarnings("NullAway.Init")
   @ParentCommand
-  Main main;
+  CommandContext main;
 
   @Parameters(arity = "0..1", paramLabel = "PROBE", description = "pcie, p2p, imex or nccl.")
   @Nullable Probe probe;

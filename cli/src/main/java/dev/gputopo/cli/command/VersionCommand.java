@@ -1,6 +1,6 @@
 package dev.gputopo.cli.command;
 
-import dev.gputopo.cli.Main;
+import dev.gputopo.cli.option.CommandContext;
 import dev.gputopo.cli.option.OutputOption;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -16,7 +16,7 @@ import picocli.CommandLine.ParentCommand;
 public final class VersionCommand implements Callable<Integer> {
   @SuppressWarnings("NullAway.Init")
   @ParentCommand
-  Main main;
+  CommandContext main;
 
   @Option(
       names = "--client",
@@ -29,8 +29,8 @@ public final class VersionCommand implements Callable<Integer> {
   public Integer call() {
     output.print(
         main.out,
-        () -> "gputopo " + Main.version() + "\n",
-        () -> Map.of("version", Main.version()));
+        () -> "gputopo " + CommandContext.version() + "\n",
+        () -> Map.of("version", CommandContext.version()));
     return 0;
   }
 }

@@ -5,7 +5,7 @@ import dev.gputopo.cli.manifest.ManifestFiles;
 import dev.gputopo.cli.manifest.Manifests;
 import dev.gputopo.cli.manifest.Workload;
 import dev.gputopo.core.BadInputException;
-import dev.gputopo.operator.model.ManifestClusterView;
+import dev.gputopo.operator.view.ManifestClusterView;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -16,7 +16,7 @@ public final class Explainer {
   private static final Set<String> REFERENCED_KINDS =
       Set.of("ConfigMap", "ResourceClaim", "ResourceClaimTemplate");
 
-  private final List<Target> targets;
+  private final List<Destination> targets;
   private final boolean choosesNodes;
   private final String defaultNamespace;
 
@@ -24,7 +24,7 @@ public final class Explainer {
    * With {@code choosesNodes}, a pod is previewed only on the targets that it can land on. Without,
    * the user has chosen the one target, and the pod is put there in any case.
    */
-  public Explainer(List<Target> targets, boolean choosesNodes, String defaultNamespace) {
+  public Explainer(List<Destination> targets, boolean choosesNodes, String defaultNamespace) {
     this.targets = targets;
     this.choosesNodes = choosesNodes;
     this.defaultNamespace = defaultNamespace;
@@ -42,7 +42,7 @@ public final class Explainer {
     for (Manifests file : input.files()) {
       List<JsonNode> ofThisFile = referenced(file);
       var previewers = new ArrayList<Previewer>();
-      for (Target target : file.workloads().isEmpty() ? List.<Target>of() : targets) {
+      for (Destination target : file.workloads().isEmpty() ? List.<Destination>of() : targets) {
         // The file's own objects come first, as overlays repeat their names.
         var view =
             new ManifestClusterView(

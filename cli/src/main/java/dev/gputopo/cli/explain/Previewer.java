@@ -12,17 +12,17 @@ import dev.gputopo.diagnosis.Doctor;
 import dev.gputopo.diagnosis.facts.JobFacts;
 import dev.gputopo.diagnosis.facts.RankFacts;
 import dev.gputopo.diagnosis.result.Finding;
-import dev.gputopo.operator.model.ClusterView;
-import dev.gputopo.operator.model.ForwardingClusterView;
 import dev.gputopo.operator.model.NodeConstraints;
 import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.model.PodModel;
-import dev.gputopo.operator.model.RankIndex;
 import dev.gputopo.operator.mutation.Decision;
 import dev.gputopo.operator.mutation.Outcome;
 import dev.gputopo.operator.mutation.PodPreview;
 import dev.gputopo.operator.mutation.pod.PodJson;
 import dev.gputopo.operator.mutation.pod.PodParser;
+import dev.gputopo.operator.view.ClusterView;
+import dev.gputopo.operator.view.ForwardingClusterView;
+import dev.gputopo.operator.view.RankIndex;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -44,11 +44,11 @@ final class Previewer {
   }
 
   private final String file;
-  private final Target target;
+  private final Destination target;
   private final ClusterView cluster;
   private final PodPreview preview;
 
-  Previewer(String file, Target target, ClusterView cluster) {
+  Previewer(String file, Destination target, ClusterView cluster) {
     this.file = file;
     this.target = target;
     this.cluster = cluster;

@@ -6,12 +6,14 @@ import ch.qos.logback.core.read.ListAppender;
 import java.util.List;
 import org.slf4j.LoggerFactory;
 
-/** Collects what a library class logs until it is closed, for a failure that it reports only so. */
+/**
+ * Collects what a library's package logs until it is closed, for a failure that it reports only so.
+ */
 public final class WarningCapture implements AutoCloseable {
   private final Logger logger;
   private final ListAppender<ILoggingEvent> entries = new ListAppender<>();
 
-  public WarningCapture(Class<?> source) {
+  public WarningCapture(String source) {
     logger = (Logger) LoggerFactory.getLogger(source);
     entries.start();
     logger.addAppender(entries);

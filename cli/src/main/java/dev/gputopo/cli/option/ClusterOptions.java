@@ -6,7 +6,7 @@ import dev.gputopo.cli.cluster.GoDuration;
 import dev.gputopo.cli.cluster.Kubeconfig;
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.operator.cache.ApiErrors;
-import dev.gputopo.operator.model.Names;
+import dev.gputopo.operator.kube.Names;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;

@@ -2,7 +2,6 @@ package dev.gputopo.cli.option;
 
 import dev.gputopo.agent.scan.Scan;
 import dev.gputopo.agent.scan.TopologySource;
-import dev.gputopo.cli.Main;
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.capture.Capture;
 import dev.gputopo.core.text.TextFile;
@@ -28,11 +27,11 @@ public final class FromOption {
 
   public @Mixin MachineOptions machine = new MachineOptions();
 
-  public Capture read(Main main) throws InterruptedException {
+  public Capture read(CommandContext main) throws InterruptedException {
     return source(main).scan().capture();
   }
 
-  public TopologySource source(Main main) {
+  public TopologySource source(CommandContext main) {
     String given = path;
     if (given == null) {
       return machine.open(main);
@@ -48,7 +47,7 @@ public final class FromOption {
   }
 
   /** The input as logs with or without a topology. Empty if the option was not given. */
-  public Optional<BugReport> report(Main main) {
+  public Optional<BugReport> report(CommandContext main) {
     String given = path;
     if (given == null) {
       return Optional.empty();

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 import dev.gputopo.agent.scan.LocalTopologySource;
 import dev.gputopo.agent.source.HostRoot;
 import dev.gputopo.agent.source.ProbeStore;
-import dev.gputopo.cli.Main;
 import dev.gputopo.core.BadInputException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -57,7 +56,7 @@ public final class MachineOptions {
     return Inputs.path(requireNonNullElse(hostRoot, "/")).toAbsolutePath().normalize();
   }
 
-  public LocalTopologySource open(Main main) {
+  public LocalTopologySource open(CommandContext main) {
     Path root = root();
     if (!Files.isDirectory(root)) {
       throw new BadInputException("--host-root " + hostRoot + " is not a directory");

@@ -21,6 +21,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -29,6 +30,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** Libraries and programs that are missing, elsewhere, hung, crashing or talking nonsense. */
 @Timeout(300)
+@Tag("slow")
 class FailingSourceTest {
   @TempDir Path directory;
   private FakeHost host;

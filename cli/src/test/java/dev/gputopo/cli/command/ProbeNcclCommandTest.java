@@ -15,10 +15,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** {@code probe nccl} from the command line to the stored result. It needs 96 MiB in /dev/shm. */
+@Tag("slow")
 class ProbeNcclCommandTest {
   @TempDir Path directory;
   private FakeHost host;

@@ -16,49 +16,48 @@ import org.junit.jupiter.api.Test;
 
 /** Keeps the pages about {@code doctor} true. -Dgputopo.update=true rewrites the generated one. */
 class ChecksPageTest {
-  private static final String PAGE =
-      """
-      # The checks
-
-      This page is generated from the catalogue in `diagnosis/src/main/resources`. The first column is the `check` in `doctor`'s JSON,
-      and a word in braces stands for a value. A check with several wordings has a row for each.
-
-      | Check | Cause | Step | A problem |
-      |---|---|---|---|
-      %s
-      ## What may not be checked
-
-      `COMMAND` stands for the job's own command.
-
-      | Name | Not known | Run |
-      |---|---|---|
-      %s\
-      """;
 
   @Test
   void thePageIsTheCatalogue() throws IOException {
     String page =
-        PAGE.formatted(
-            Catalogue.findings().stream()
-                .filter(one -> one.kind().isReported())
-                .sorted(Comparator.comparing(CatalogueEntry::id))
-                .map(
-                    one ->
-                        "| `%s` | %s | %s | %s |\n"
-                            .formatted(
-                                one.id(), cell(one.one("cause")), cell(step(one)), when(one)))
-                .distinct()
-                .collect(joining()),
-            Catalogue.notChecked().stream()
-                .sorted(Comparator.comparing(CatalogueEntry::id))
-                .map(
-                    one ->
-                        "| `%s` | %s | `%s` |\n"
-                            .formatted(
-                                one.id(),
-                                cell(one.one("cause")),
-                                one.one("next").replace("|", "\\|")))
-                .collect(joining()));
+        """
+        # The checks
+
+        This page is generated from the catalogue in `diagnosis/src/main/resources`. The first column is the `check` in `doctor`'s JSON,
+        and a word in braces stands for a value. A check with several wordings has a row for each.
+
+        | Check | Cause | Step | A problem |
+        |---|---|---|---|
+        %s
+        ## What may not be checked
+
+        `COMMAND` stands for the job's own command.
+
+        | Name | Not known | Run |
+        |---|---|---|
+        %s\
+        """
+            .formatted(
+                Catalogue.findings().stream()
+                    .filter(one -> one.kind().isReported())
+                    .sorted(Comparator.comparing(CatalogueEntry::id))
+                    .map(
+                        one ->
+                            "| `%s` | %s | %s | %s |\n"
+                                .formatted(
+                                    one.id(), cell(one.one("cause")), cell(step(one)), when(one)))
+                    .distinct()
+                    .collect(joining()),
+                Catalogue.notChecked().stream()
+                    .sorted(Comparator.comparing(CatalogueEntry::id))
+                    .map(
+                        one ->
+                            "| `%s` | %s | `%s` |\n"
+                                .formatted(
+                                    one.id(),
+                                    cell(one.one("cause")),
+                                    one.one("next").replace("|", "\\|")))
+                    .collect(joining()));
     Path file = Run.ROOT.resolve("docs/reference/checks.md");
     if (Boolean.getBoolean("gputopo.update")) {
       Files.writeString(file, page);

@@ -89,4 +89,9 @@ public interface EngineSpec {
   default boolean managesAllReduceAcrossNodes() {
     return false;
   }
+
+  /** Whether it turns NVLS and cuMem off where their variables are absent. */
+  default boolean turnsOffNvlsAndCuMem() {
+    return false;
+  }
 }

@@ -11,13 +11,11 @@ import java.util.stream.Stream;
 
 /** Every engine that gputopo knows. */
 public final class Engines {
-  public static final EngineSpec VLLM = new Vllm();
-  public static final EngineSpec SGLANG = new Sglang();
 
   public static final List<EngineSpec> ALL =
       List.of(
-          VLLM,
-          SGLANG,
+          new Vllm(),
+          new Sglang(),
           new RayServe(),
           new KserveHuggingFace(),
           new Nim(),
@@ -40,6 +38,19 @@ public final class Engines {
               .collect(joining("|")));
 
   private Engines() {}
+
+  /** Joins the names of the engines that have a program of their own. */
+  static String names(String conjunction) {
+    return ALL.stream()
+        .filter(engine -> engine.program().isPresent())
+        .map(EngineSpec::displayName)
+        .collect(joining(" " + conjunction + " "));
+  }
+
+  /** The programs' names, as a regular expression. */
+  static String programs() {
+    return PROGRAM.pattern();
+  }
 
   public static Optional<EngineSpec> byId(String id) {
     return ALL.stream().filter(engine -> engine.id().equals(id) && engine.hasFlag()).findAny();

@@ -53,7 +53,7 @@ public final class LaunchAnalyser {
           : inArgv(annotated.get(), EngineOptions.parse(arguments, true).withUnseenSettings());
     }
     return withoutServer(
-        container, annotated, "its command is not a known way to start vLLM or SGLang");
+        container, annotated, "its command is not a known way to start " + Engines.names("or"));
   }
 
   private static Launch direct(EngineCommand command, List<String> argv, boolean annotated) {

@@ -22,7 +22,9 @@ final class RayServe extends EmbeddedVllm {
     return IMAGE.matcher(container.image()).matches()
         || container.commandLine().contains("ray.serve.llm")
         || (KnownPrograms.startsRay(container.commandLine())
-            && Engines.namedIn(container.image()).equals(Optional.of(Engines.VLLM)));
+            && Engines.namedIn(container.image())
+                .filter(EngineSpec::readsVllmVariables)
+                .isPresent());
   }
 
   @Override

@@ -102,7 +102,7 @@ final class ScriptAnalyser {
       return Optional.of(new Launch.Unsure("its script decides on custom all-reduce by itself"));
     }
     if (engines.size() > 1) {
-      return Optional.of(new Launch.Unsure("its script starts both vLLM and SGLang"));
+      return Optional.of(new Launch.Unsure("its script starts both " + Engines.names("and")));
     }
     if (hasUnknownArguments
         && elsewhere.stream()
@@ -181,7 +181,9 @@ final class ScriptAnalyser {
       elsewhere.addAll(words);
       if ((namesServer && !INERT_PROGRAMS.contains(words.get(program)))
           || (words.getFirst().equals("alias")
-              && words.toString().matches("(?s).*(?:vllm|sglang|python)[\\d.]*=.*"))) {
+              && words
+                  .toString()
+                  .matches("(?s).*(?:" + Engines.programs() + "|python)[\\d.]*=.*"))) {
         doubt = "its script starts a server in a way that cannot be changed safely";
       }
     }

@@ -95,4 +95,9 @@ record Sglang() implements EngineSpec {
   public Optional<OwnAllReduce> ownAllReduce() {
     return Optional.of(FUSED);
   }
+
+  @Override
+  public boolean turnsOffNvlsAndCuMem() {
+    return true;
+  }
 }

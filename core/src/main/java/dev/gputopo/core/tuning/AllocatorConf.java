@@ -11,7 +11,7 @@ public final class AllocatorConf {
   public static final int MAX_SPLIT_SIZE_MB = 512;
 
   private static final String EXPANDABLE_KEY = "expandable_segments:";
-  static final String EXPANDABLE_ITEM = EXPANDABLE_KEY + "True";
+  public static final String EXPANDABLE_ITEM = EXPANDABLE_KEY + "True";
 
   public static final String PLAIN = of(false, MAX_SPLIT_SIZE_MB);
   public static final String EXPANDABLE = of(true, MAX_SPLIT_SIZE_MB);

@@ -25,11 +25,9 @@ class CatalogueTest {
   }
 
   private static String sources() throws IOException {
-    try (Stream<Path> files =
-        Stream.concat(
-            Files.walk(ROOT.resolve("diagnosis/src/main/java")),
-            Files.walk(ROOT.resolve("cli/src/main/java")))) {
-      return files
+    try (Stream<Path> own = Files.walk(ROOT.resolve("diagnosis/src/main/java"));
+        Stream<Path> cli = Files.walk(ROOT.resolve("cli/src/main/java"))) {
+      return Stream.concat(own, cli)
           .filter(Files::isRegularFile)
           .map(file -> TextFile.read(file).text())
           .collect(joining());

@@ -11,7 +11,7 @@ import com.sun.net.httpserver.HttpsServer;
 import dev.gputopo.e2e.support.BareControlPlane;
 import dev.gputopo.operator.certificate.ReloadableKeyManager;
 import dev.gputopo.operator.certificate.ServingCertificate;
-import dev.gputopo.operator.model.Namespaces;
+import dev.gputopo.operator.kube.Namespaces;
 import io.fabric8.kubernetes.api.model.admissionregistration.v1.MutatingWebhookConfiguration;
 import io.fabric8.kubernetes.api.model.admissionregistration.v1.MutatingWebhookConfigurationBuilder;
 import java.io.IOException;

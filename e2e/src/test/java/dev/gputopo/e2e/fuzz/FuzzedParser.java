@@ -22,8 +22,9 @@ import dev.gputopo.core.topology.TopologyAnnotation;
 import dev.gputopo.core.tuning.AllocatorConf;
 import dev.gputopo.core.tuning.HcaList;
 import dev.gputopo.core.tuning.NodeShape;
-import dev.gputopo.core.tuning.ShellEnvironment;
+import dev.gputopo.core.tuning.rule.ShellEnvironment;
 import dev.gputopo.diagnosis.BugReport;
+import dev.gputopo.diagnosis.catalogue.Catalogue;
 import dev.gputopo.diagnosis.result.Diagnosis;
 import dev.gputopo.e2e.support.Shell;
 import java.io.ByteArrayInputStream;
@@ -66,11 +67,11 @@ enum FuzzedParser {
               .toList();
       case LOG ->
           Stream.concat(
-                  SignatureCatalogue.all().stream()
+                  Catalogue.findings().stream()
                       .map(
                           signature ->
                               "[pod/a/b] 2026-01-02T10:00:00.1Z "
-                                  + String.join("\n", signature.examples())),
+                                  + String.join("\n", signature.all("example"))),
                   Stream.of(
                       """
                       export NCCL_IB_HCA=^=mlx5_0:1 NCCL_P2P_DISABLE=1

@@ -44,8 +44,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 @EnumSource
 class RealNcclTest {
   private static final String POD =
-      "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {nodeSelector: {%s}, containers:"
-          + " [{name: c, command: [torchrun], resources: {limits: {nvidia.com/gpu: %d}}}]}}";
+      "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers:"
+          + " [{name: c, command: [torchrun], resources: {limits: {nvidia.com/gpu: GPUS}}}]}}";
   private static final NodeTopology BRIDGED = SampleObjects.topology("rtx3090-bridged");
 
   @Parameter RealNccl nccl;
@@ -57,7 +57,7 @@ class RealNcclTest {
     JsonNode pod =
         Shell.inProcess(
                 Map.of(),
-                "---\n" + POD.formatted("", gpus),
+                "---\n" + POD.replace("GPUS", "" + gpus),
                 "explain",
                 "-f",
                 "-",

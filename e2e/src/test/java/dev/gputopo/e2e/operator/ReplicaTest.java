@@ -16,7 +16,7 @@ import dev.gputopo.operator.InClusterOperator;
 import dev.gputopo.operator.api.v1alpha1.GpuClique;
 import dev.gputopo.operator.api.v1alpha1.GpuTopologyPolicy;
 import dev.gputopo.operator.certificate.ServingCertificate;
-import dev.gputopo.operator.model.Installation;
+import dev.gputopo.operator.installation.Installation;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.Config;

@@ -14,7 +14,7 @@ import dev.gputopo.e2e.support.Parallel;
 import dev.gputopo.e2e.support.StartedContainer;
 import dev.gputopo.operator.InClusterOperator;
 import dev.gputopo.operator.api.v1alpha1.GpuTopologyPolicy;
-import dev.gputopo.operator.model.Installation;
+import dev.gputopo.operator.installation.Installation;
 import dev.gputopo.operator.reconciler.TunedPodEvents;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodBuilder;

@@ -29,7 +29,7 @@ import org.slf4j.LoggerFactory;
 public final class ProbeScheduler implements ProbeStep {
   private static final Logger LOG = LoggerFactory.getLogger(ProbeScheduler.class);
   private static final Prober.Request COPY_PROBES =
-      new Prober.Request(List.of(Probe.PCIE, Probe.P2P, Probe.IMEX), List.of(), false);
+      new Prober.Request(Probe.copies(), List.of(), false);
 
   /** Runs a probe, stores what it finds, and says how it went. */
   private interface Attempt {

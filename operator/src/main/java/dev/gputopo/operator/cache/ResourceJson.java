@@ -108,8 +108,11 @@ final class ResourceJson {
         tokensLeft--;
         if (name.equals(skipped)) {
           parser.skipChildren();
-        } else if (value(depth + 1, null) instanceof JsonNode kept) {
-          fields.set(name, kept);
+        } else {
+          JsonNode kept = value(depth + 1, null);
+          if (kept != null) {
+            fields.set(name, kept);
+          }
         }
       }
       return fields;

@@ -8,7 +8,7 @@ import dev.gputopo.operator.cache.Informers;
 import dev.gputopo.operator.cache.ResourceCache;
 import dev.gputopo.operator.cache.ResourceQuery;
 import dev.gputopo.operator.cache.ServerSideApply;
-import dev.gputopo.operator.model.Installation;
+import dev.gputopo.operator.installation.Installation;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.admissionregistration.v1.MutatingWebhook;

@@ -2,10 +2,10 @@ package dev.gputopo.operator.helmhook;
 
 import dev.gputopo.core.text.Plural;
 import dev.gputopo.operator.cache.LiveClusterView;
-import dev.gputopo.operator.model.Names;
-import dev.gputopo.operator.model.NodeGroups;
+import dev.gputopo.operator.kube.Names;
 import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.reconciler.Conditions;
+import dev.gputopo.operator.view.NodeGroups;
 import dev.gputopo.operator.webhook.AdmissionHandler;
 import io.fabric8.kubernetes.api.model.Binding;
 import io.fabric8.kubernetes.api.model.BindingBuilder;
@@ -26,9 +26,9 @@ import java.util.concurrent.TimeUnit;
  */
 public record SelfTest(KubernetesClient client) {
   /** One check's outcome. */
-  public record ProbeResult(boolean passed, String text) {}
+  public record Result(boolean passed, String text) {}
 
-  public List<ProbeResult> run(String namespace) throws InterruptedException {
+  public List<Result> run(String namespace) throws InterruptedException {
     return List.of(webhook(namespace), nodes());
   }
 
@@ -36,7 +36,7 @@ public record SelfTest(KubernetesClient client) {
    * Binds a pod in a dry run. RBAC can limit the right to create a Binding to one name, which it
    * cannot do for a pod.
    */
-  private ProbeResult webhook(String namespace) throws InterruptedException {
+  private Result webhook(String namespace) throws InterruptedException {
     Binding binding =
         new BindingBuilder()
             .withNewMetadata()
@@ -73,29 +73,29 @@ public record SelfTest(KubernetesClient client) {
     }
     if (answer.headers("Warning").stream()
         .anyMatch(warning -> warning.contains(AdmissionHandler.SELF_TEST_ANSWER))) {
-      return new ProbeResult(true, "the API server reaches the webhook");
+      return new Result(true, "the API server reaches the webhook");
     }
     if (answer.code() == HttpURLConnection.HTTP_FORBIDDEN
         || answer.code() == HttpURLConnection.HTTP_UNAUTHORIZED) {
-      return new ProbeResult(
+      return new Result(
           false, "this account may not create pods/binding in the namespace " + namespace);
     }
-    return new ProbeResult(
+    return new Result(
         false,
         "the API server does not reach the webhook, so no pod is tuned. Check that the operator is ready, that no firewall keeps the API server from its port, and that the namespace %s exists and is not excluded"
             .formatted(namespace));
   }
 
-  private ProbeResult nodes() {
+  private Result nodes() {
     NodeGroups fleet = new LiveClusterView(client, Optional.empty()).fleet();
     List<NodeInfo> unknown =
         fleet.whoseKind(node -> !node.isLabelled()).filter(NodeInfo::ready).toList();
     return unknown.isEmpty()
-        ? new ProbeResult(
+        ? new Result(
             true,
             Plural.of(fleet.countWhoseKind(NodeInfo::isLabelled), "node has", "nodes have")
                 + " a topology, and no other ready node offers GPUs")
-        : new ProbeResult(
+        : new Result(
             false,
             "GPUs but no topology on %s. See whether an agent runs there, and read its log"
                 .formatted(Conditions.named(unknown)));

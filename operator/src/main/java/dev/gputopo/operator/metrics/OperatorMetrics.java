@@ -7,7 +7,7 @@ import dev.gputopo.operator.api.v1alpha1.PolicyStatus;
 import dev.gputopo.operator.cache.ClusterCache;
 import dev.gputopo.operator.cache.Informers;
 import dev.gputopo.operator.certificate.ReloadableKeyManager;
-import dev.gputopo.operator.model.Leadership;
+import dev.gputopo.operator.installation.Leadership;
 import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.webhook.AdmissionListener;
 import io.prometheus.metrics.core.metrics.Counter;

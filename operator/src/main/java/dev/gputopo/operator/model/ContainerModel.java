@@ -2,7 +2,7 @@ package dev.gputopo.operator.model;
 
 import dev.gputopo.core.engine.EngineSpec;
 import dev.gputopo.core.engine.LaunchSummary;
-import dev.gputopo.core.tuning.UserVariables;
+import dev.gputopo.core.tuning.rule.UserVariables;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;

@@ -10,6 +10,7 @@ import dev.gputopo.core.topology.TopologyAnnotation;
 import dev.gputopo.core.tuning.HcaList;
 import dev.gputopo.core.tuning.Mode;
 import dev.gputopo.core.tuning.NodeShape;
+import dev.gputopo.operator.kube.Quantities;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;

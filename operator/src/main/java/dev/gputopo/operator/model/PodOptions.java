@@ -1,7 +1,7 @@
 package dev.gputopo.operator.model;
 
 import dev.gputopo.core.tuning.Mode;
-import dev.gputopo.core.tuning.UserVariables;
+import dev.gputopo.core.tuning.rule.UserVariables;
 import java.util.List;
 import java.util.Optional;
 

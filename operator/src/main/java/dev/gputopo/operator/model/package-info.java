@@ -1,4 +1,4 @@
-/** What admission needs to know about the cluster, from caches, the API server or files. */
+/** What planning needs to know of a pod and of a node. */
 @NullMarked
 package dev.gputopo.operator.model;
 

@@ -3,7 +3,7 @@ package dev.gputopo.operator.reconciler;
 import dev.gputopo.operator.api.v1alpha1.GpuClique;
 import dev.gputopo.operator.cache.ClusterCache;
 import dev.gputopo.operator.cache.ServerSideApply;
-import dev.gputopo.operator.model.Leadership;
+import dev.gputopo.operator.installation.Leadership;
 import dev.gputopo.operator.model.NodeInfo;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import org.jspecify.annotations.Nullable;

@@ -4,7 +4,7 @@ import dev.gputopo.core.Backoff;
 import dev.gputopo.operator.cache.FailureLog;
 import dev.gputopo.operator.cache.ResourceCache;
 import dev.gputopo.operator.cache.ServerSideApply;
-import dev.gputopo.operator.model.Leadership;
+import dev.gputopo.operator.installation.Leadership;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.javaoperatorsdk.operator.Operator;

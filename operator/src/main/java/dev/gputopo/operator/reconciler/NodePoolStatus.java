@@ -1,8 +1,8 @@
 package dev.gputopo.operator.reconciler;
 
 import dev.gputopo.core.tuning.Profile;
-import dev.gputopo.operator.model.NodeGroups;
 import dev.gputopo.operator.policy.Policy;
+import dev.gputopo.operator.view.NodeGroups;
 import io.fabric8.kubernetes.api.model.Condition;
 import java.util.LinkedHashMap;
 import java.util.List;

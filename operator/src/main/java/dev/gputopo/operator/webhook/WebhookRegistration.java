@@ -3,7 +3,7 @@ package dev.gputopo.operator.webhook;
 import dev.gputopo.core.Keys;
 import dev.gputopo.operator.cache.ServerSideApply;
 import dev.gputopo.operator.certificate.ServingCertificate;
-import dev.gputopo.operator.model.Namespaces;
+import dev.gputopo.operator.kube.Namespaces;
 import io.fabric8.kubernetes.api.model.admissionregistration.v1.MutatingWebhookBuilder;
 import io.fabric8.kubernetes.api.model.admissionregistration.v1.MutatingWebhookConfiguration;
 import io.fabric8.kubernetes.api.model.admissionregistration.v1.MutatingWebhookConfigurationBuilder;

@@ -3,6 +3,7 @@ package dev.gputopo.operator.model;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gputopo.core.tuning.Mode;
+import dev.gputopo.operator.view.NodeGroups;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

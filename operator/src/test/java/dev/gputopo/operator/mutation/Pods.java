@@ -8,10 +8,10 @@ import dev.gputopo.core.capture.Capture;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.operator.crd.PolicySchema;
 import dev.gputopo.operator.model.NodeInfo;
-import dev.gputopo.operator.model.OfflineClusterView;
 import dev.gputopo.operator.model.PodInfo;
 import dev.gputopo.operator.mutation.pod.PodParser;
 import dev.gputopo.operator.policy.Policy;
+import dev.gputopo.operator.view.OfflineClusterView;
 import java.nio.file.Path;
 import java.util.List;
 

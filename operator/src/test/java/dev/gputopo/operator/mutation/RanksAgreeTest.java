@@ -4,12 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gputopo.core.engine.AllReduceFlag;
-import dev.gputopo.operator.model.ClusterView;
-import dev.gputopo.operator.model.ForwardingClusterView;
 import dev.gputopo.operator.model.PodInfo;
-import dev.gputopo.operator.model.RankIndex;
 import dev.gputopo.operator.mutation.apply.PodAnnotations;
 import dev.gputopo.operator.mutation.pod.PodJson;
+import dev.gputopo.operator.view.ClusterView;
+import dev.gputopo.operator.view.ForwardingClusterView;
+import dev.gputopo.operator.view.RankIndex;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

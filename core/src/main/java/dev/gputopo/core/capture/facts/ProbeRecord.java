@@ -36,7 +36,7 @@ public record ProbeRecord(
 
   public static ProbeRecord read(Facts facts) {
     var findings = new ArrayList<ProbeResult>();
-    for (Probe probe : List.of(Probe.PCIE, Probe.P2P, Probe.IMEX)) {
+    for (Probe probe : Probe.copies()) {
       facts
           .at(probe.text())
           .branches()

@@ -6,7 +6,6 @@ import dev.gputopo.core.tuning.NodeShape;
 import dev.gputopo.core.tuning.Profile;
 import dev.gputopo.core.tuning.Slot;
 import dev.gputopo.core.tuning.Tuning;
-import dev.gputopo.core.tuning.UserVariables;
 import dev.gputopo.core.tuning.Variables;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

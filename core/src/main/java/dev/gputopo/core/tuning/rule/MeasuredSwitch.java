@@ -1,6 +1,6 @@
 package dev.gputopo.core.tuning.rule;
 
-import dev.gputopo.core.engine.Engines;
+import dev.gputopo.core.engine.EngineSpec;
 import dev.gputopo.core.topology.NcclSetting;
 import dev.gputopo.core.tuning.Slot;
 import java.util.Map;
@@ -47,10 +47,11 @@ record MeasuredSwitch(Slot slot, String feature, Predicate<NcclSetting> isOff) {
   }
 
   /**
-   * SGLang sets the variable to 0 where it is absent. An empty slot would stop it from doing so.
+   * Such an engine sets the variable to 0 where it is absent. An empty slot would stop it from
+   * doing so.
    */
   private static boolean turnsItOffItself(RuleContext container) {
     return container.launch().recognised()
-        && container.launch().engine().equals(Optional.of(Engines.SGLANG));
+        && container.launch().engine().filter(EngineSpec::turnsOffNvlsAndCuMem).isPresent();
   }
 }

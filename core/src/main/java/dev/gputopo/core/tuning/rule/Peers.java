@@ -3,7 +3,6 @@ package dev.gputopo.core.tuning.rule;
 import dev.gputopo.core.engine.AllReduceFlag;
 import dev.gputopo.core.engine.LaunchSummary;
 import dev.gputopo.core.tuning.Slot;
-import dev.gputopo.core.tuning.UserVariables;
 import dev.gputopo.core.tuning.Variables;
 import java.util.Collection;
 import java.util.Comparator;

@@ -3,7 +3,6 @@ package dev.gputopo.core.tuning.rule;
 import dev.gputopo.core.engine.EngineSpec;
 import dev.gputopo.core.engine.LaunchSummary;
 import dev.gputopo.core.topology.Vendor;
-import dev.gputopo.core.tuning.UserVariables;
 import java.util.List;
 import java.util.Set;
 

@@ -16,7 +16,6 @@ import dev.gputopo.core.tuning.Profile;
 import dev.gputopo.core.tuning.Slot;
 import dev.gputopo.core.tuning.Tuning;
 import dev.gputopo.core.tuning.TuningRules;
-import dev.gputopo.core.tuning.UserVariables;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;

@@ -9,7 +9,7 @@ import dev.gputopo.diagnosis.facts.ContainerFacts;
 import dev.gputopo.diagnosis.facts.Environment;
 import dev.gputopo.diagnosis.facts.JobFacts;
 import dev.gputopo.diagnosis.facts.RankFacts;
-import dev.gputopo.operator.model.Quantities;
+import dev.gputopo.operator.kube.Quantities;
 import dev.gputopo.operator.mutation.pod.SharedMemory;
 import java.util.Optional;
 

@@ -204,9 +204,9 @@ class FirstCauseTest {
   }
 
   @Test
-  void aTimeOutAloneRaisesNothingAndIsListedAsNotChecked() {
+  void aTimeOutAloneNamesNoCause() {
     Diagnosis all = Logs.judge(Optional.empty(), timeout(0, "ALLREDUCE") + timeout(1, "ALLREDUCE"));
-    assertThat(all.findings()).isEmpty();
+    assertThat(all.findings()).extracting(Finding::check).containsExactly("unexplained-failure");
     assertThat(all.notChecked()).extracting(NotChecked::check).contains("first-cause");
   }
 

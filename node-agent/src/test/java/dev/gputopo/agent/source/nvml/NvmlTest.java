@@ -24,6 +24,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -33,6 +34,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The real native calls, against a library that is compiled from NVIDIA's header. */
+@Tag("slow")
 class NvmlTest {
   private static final String H100 =
       "gpu-count=8 nvlink=full mesh-size=8 nvswitch=true nvlink-gbytes=478";

@@ -11,7 +11,6 @@ import dev.gputopo.core.tuning.Mnnvl;
 import dev.gputopo.core.tuning.Mode;
 import dev.gputopo.core.tuning.P2pLevel;
 import dev.gputopo.core.tuning.P2pTrust;
-import dev.gputopo.operator.crd.PolicySchema;
 import io.fabric8.generator.annotation.Default;
 import io.fabric8.generator.annotation.Max;
 import io.fabric8.generator.annotation.Min;
@@ -25,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * A field that 0.1.0 lacks has its default in {@code Policy}, never in the CRD: that release drops
  * a policy with a field that it does not know. For the others, the API server fills in the
- * defaults; {@link PolicySchema} does for a policy from a file. Numbers are boxed, or the generator
+ * defaults; {@code PolicySchema} does for a policy from a file. Numbers are boxed, or the generator
  * would put zeroes into the default spec.
  */
 @JsonInclude(JsonInclude.Include.NON_NULL)

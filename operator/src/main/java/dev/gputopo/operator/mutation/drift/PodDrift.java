@@ -2,8 +2,7 @@ package dev.gputopo.operator.mutation.drift;
 
 import dev.gputopo.core.topology.LowerCaseNamed;
 import dev.gputopo.core.tuning.rule.ContainerTuner;
-import dev.gputopo.operator.model.ClusterView;
-import dev.gputopo.operator.model.Namespaces;
+import dev.gputopo.operator.kube.Namespaces;
 import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.model.PodInfo;
 import dev.gputopo.operator.model.PodModel;
@@ -14,6 +13,7 @@ import dev.gputopo.operator.mutation.plan.PodPlanner;
 import dev.gputopo.operator.mutation.plan.PolicyChoice;
 import dev.gputopo.operator.mutation.plan.Skipped;
 import dev.gputopo.operator.policy.Policy;
+import dev.gputopo.operator.view.ClusterView;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;

@@ -4,12 +4,12 @@ import static java.util.stream.Collectors.joining;
 
 import dev.gputopo.core.text.Digest;
 import dev.gputopo.operator.api.v1alpha1.PolicySpec;
-import dev.gputopo.operator.model.ClusterView;
 import dev.gputopo.operator.model.NodeConstraints;
 import dev.gputopo.operator.model.PodInfo;
 import dev.gputopo.operator.model.PodModel;
-import dev.gputopo.operator.model.RankIndex;
 import dev.gputopo.operator.policy.Policy;
+import dev.gputopo.operator.view.ClusterView;
+import dev.gputopo.operator.view.RankIndex;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;

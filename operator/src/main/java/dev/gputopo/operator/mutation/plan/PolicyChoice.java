@@ -3,10 +3,10 @@ package dev.gputopo.operator.mutation.plan;
 import static java.util.stream.Collectors.joining;
 
 import dev.gputopo.core.Keys;
-import dev.gputopo.operator.model.ClusterView;
 import dev.gputopo.operator.model.ContainerModel;
 import dev.gputopo.operator.model.PodModel;
 import dev.gputopo.operator.policy.Policy;
+import dev.gputopo.operator.view.ClusterView;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

@@ -3,7 +3,7 @@ package dev.gputopo.operator.mutation.pod;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.operator.model.ContainerModel;
-import dev.gputopo.operator.model.ReferenceKind;
+import dev.gputopo.operator.view.ReferenceKind;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;

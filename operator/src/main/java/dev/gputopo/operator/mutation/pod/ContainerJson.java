@@ -2,8 +2,8 @@ package dev.gputopo.operator.mutation.pod;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gputopo.core.engine.ContainerSpec;
+import dev.gputopo.operator.kube.Quantities;
 import dev.gputopo.operator.model.NodeInfo;
-import dev.gputopo.operator.model.Quantities;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.stream.Stream;

@@ -5,7 +5,7 @@ import dev.gputopo.core.engine.ContainerSpec;
 import dev.gputopo.core.engine.EngineSpec;
 import dev.gputopo.core.engine.LaunchSummary;
 import dev.gputopo.core.text.Digest;
-import dev.gputopo.core.tuning.UserVariables;
+import dev.gputopo.core.tuning.rule.UserVariables;
 import dev.gputopo.operator.model.ContainerModel;
 import dev.gputopo.operator.model.RetainedSize;
 import java.util.ArrayList;

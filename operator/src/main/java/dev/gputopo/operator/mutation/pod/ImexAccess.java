@@ -1,7 +1,7 @@
 package dev.gputopo.operator.mutation.pod;
 
-import dev.gputopo.core.tuning.UserVariables;
 import dev.gputopo.core.tuning.Variables;
+import dev.gputopo.core.tuning.rule.UserVariables;
 import java.util.regex.Pattern;
 
 /** Whether a container's manifest gives it an IMEX channel. */

@@ -2,7 +2,7 @@ package dev.gputopo.operator.mutation.pod;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gputopo.core.WorkBudget;
-import dev.gputopo.operator.model.ReferenceKind;
+import dev.gputopo.operator.view.ReferenceKind;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;

@@ -1,6 +1,7 @@
 package dev.gputopo.operator.mutation.pod;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
 import dev.gputopo.core.Keys;
@@ -9,7 +10,7 @@ import dev.gputopo.core.engine.Engines;
 import dev.gputopo.core.text.Excerpt;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.core.tuning.Mode;
-import dev.gputopo.core.tuning.UserVariables;
+import dev.gputopo.core.tuning.rule.UserVariables;
 import dev.gputopo.operator.model.ContainerModel;
 import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.model.PodOptions;
@@ -47,7 +48,11 @@ public final class PodOptionsParser {
         perContainer(
             Keys.ENGINE,
             Engines::byId,
-            "vllm, sglang or vllm-embedded, or CONTAINER=vllm for one container");
+            Engines.ALL.stream()
+                    .filter(EngineSpec::hasFlag)
+                    .map(EngineSpec::id)
+                    .collect(joining(", "))
+                + ", or CONTAINER=ENGINE for one container");
     visibleGpus =
         perContainer(
             Keys.GPUS,

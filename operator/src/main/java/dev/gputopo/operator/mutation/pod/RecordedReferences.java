@@ -2,7 +2,7 @@ package dev.gputopo.operator.mutation.pod;
 
 import dev.gputopo.core.Keys;
 import dev.gputopo.core.engine.Engines;
-import dev.gputopo.core.tuning.UserVariables;
+import dev.gputopo.core.tuning.rule.UserVariables;
 import dev.gputopo.operator.model.ContainerModel;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

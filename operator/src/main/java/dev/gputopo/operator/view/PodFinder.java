@@ -1,5 +1,6 @@
-package dev.gputopo.operator.model;
+package dev.gputopo.operator.view;
 
+import dev.gputopo.operator.model.PodInfo;
 import java.util.Optional;
 
 /** Finds the pod that a Binding is for, which the Binding does not carry. */

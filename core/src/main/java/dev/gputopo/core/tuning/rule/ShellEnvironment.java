@@ -1,4 +1,4 @@
-package dev.gputopo.core.tuning;
+package dev.gputopo.core.tuning.rule;
 
 import static java.util.stream.Collectors.joining;
 
@@ -9,10 +9,17 @@ import dev.gputopo.core.engine.LaunchSummary;
 import dev.gputopo.core.text.Excerpt;
 import dev.gputopo.core.text.ShellWords;
 import dev.gputopo.core.topology.NcclSetting;
-import dev.gputopo.core.tuning.rule.ContainerTuner;
-import dev.gputopo.core.tuning.rule.Remarks;
-import dev.gputopo.core.tuning.rule.RuleContext;
-import dev.gputopo.core.tuning.rule.TargetNode;
+import dev.gputopo.core.tuning.AllocatorConf;
+import dev.gputopo.core.tuning.GpuDemand;
+import dev.gputopo.core.tuning.Mode;
+import dev.gputopo.core.tuning.ModeChoice;
+import dev.gputopo.core.tuning.NodeShape;
+import dev.gputopo.core.tuning.P2pTrust;
+import dev.gputopo.core.tuning.Profile;
+import dev.gputopo.core.tuning.Slot;
+import dev.gputopo.core.tuning.Tuning;
+import dev.gputopo.core.tuning.TuningRules;
+import dev.gputopo.core.tuning.Variables;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;

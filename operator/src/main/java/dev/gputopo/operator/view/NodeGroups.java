@@ -1,6 +1,9 @@
-package dev.gputopo.operator.model;
+package dev.gputopo.operator.view;
 
 import dev.gputopo.operator.api.v1alpha1.Selector;
+import dev.gputopo.operator.model.NodeConstraints;
+import dev.gputopo.operator.model.NodeInfo;
+import dev.gputopo.operator.model.RetainedSize;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;

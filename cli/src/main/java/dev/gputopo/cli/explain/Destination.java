@@ -5,10 +5,10 @@ import static java.util.Objects.requireNonNull;
 import dev.gputopo.cli.doctor.GpuNode;
 import dev.gputopo.core.topology.LinkSummary;
 import dev.gputopo.core.topology.NodeTopology;
-import dev.gputopo.operator.model.ClusterView;
 import dev.gputopo.operator.model.NodeInfo;
-import dev.gputopo.operator.model.OfflineClusterView;
 import dev.gputopo.operator.policy.Policy;
+import dev.gputopo.operator.view.ClusterView;
+import dev.gputopo.operator.view.OfflineClusterView;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -21,7 +21,7 @@ import java.util.Optional;
  * @param name the capture's or the first node's
  * @param nodes they give any pod the same profile and pool
  */
-public record Target(
+public record Destination(
     String name,
     String shape,
     ClusterView cluster,
@@ -31,7 +31,8 @@ public record Target(
    * Returns one for each machine. Together they are one fleet, so a pod is tuned as in a cluster
    * that has them all.
    */
-  public static List<Target> machines(Map<String, NodeTopology> byName, List<Policy> policies) {
+  public static List<Destination> machines(
+      Map<String, NodeTopology> byName, List<Policy> policies) {
     List<NodeInfo> fleet =
         byName.entrySet().stream()
             .map(machine -> NodeInfo.of(machine.getKey(), machine.getValue()))
@@ -46,19 +47,19 @@ public record Target(
         .toList();
   }
 
-  private static Target machine(NodeInfo node, NodeTopology topology, ClusterView cluster) {
+  private static Destination machine(NodeInfo node, NodeTopology topology, ClusterView cluster) {
     String shape =
         LinkSummary.shape(
             topology.gpus().size(), LinkSummary.model(topology), LinkSummary.summary(topology));
-    return new Target(node.name(), shape, cluster, List.of(node), Optional.of(topology));
+    return new Destination(node.name(), shape, cluster, List.of(node), Optional.of(topology));
   }
 
-  public static Target node(GpuNode node, ClusterView cluster) {
+  public static Destination node(GpuNode node, ClusterView cluster) {
     return of(List.of(node), cluster);
   }
 
   /** One for each kind of GPU node. */
-  public static List<Target> fleet(List<GpuNode> nodes, ClusterView cluster) {
+  public static List<Destination> fleet(List<GpuNode> nodes, ClusterView cluster) {
     var kinds = new LinkedHashMap<List<Object>, List<GpuNode>>();
     for (GpuNode node : nodes) {
       List<Optional<String>> pools =
@@ -71,9 +72,9 @@ public record Target(
     return kinds.values().stream().map(kind -> of(kind, cluster)).toList();
   }
 
-  private static Target of(List<GpuNode> nodes, ClusterView cluster) {
+  private static Destination of(List<GpuNode> nodes, ClusterView cluster) {
     GpuNode first = nodes.getFirst();
-    return new Target(
+    return new Destination(
         first.name(),
         first.shape(),
         cluster,

@@ -1,4 +1,4 @@
-package dev.gputopo.operator.model;
+package dev.gputopo.operator.kube;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.fabric8.kubernetes.api.model.Quantity;

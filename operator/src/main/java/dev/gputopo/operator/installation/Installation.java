@@ -1,4 +1,4 @@
-package dev.gputopo.operator.model;
+package dev.gputopo.operator.installation;
 
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.text.Excerpt;

@@ -1,4 +1,4 @@
-package dev.gputopo.cli;
+package dev.gputopo.cli.command;
 
 import dev.gputopo.agent.probe.GpuBusyException;
 import dev.gputopo.agent.source.NoGpuRuntimeException;
@@ -18,7 +18,7 @@ public final class ExceptionHandler {
 
   private ExceptionHandler() {}
 
-  static int report(Exception failure, PrintWriter err, ClusterOptions cluster) {
+  public static int report(Exception failure, PrintWriter err, ClusterOptions cluster) {
     switch (failure) {
       case BadInputException _,
           NoGpuRuntimeException _,

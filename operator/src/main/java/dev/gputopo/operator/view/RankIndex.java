@@ -1,5 +1,6 @@
-package dev.gputopo.operator.model;
+package dev.gputopo.operator.view;
 
+import dev.gputopo.operator.model.PodInfo;
 import java.util.Collection;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;

@@ -1,4 +1,4 @@
-package dev.gputopo.operator.model;
+package dev.gputopo.operator.view;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.List;

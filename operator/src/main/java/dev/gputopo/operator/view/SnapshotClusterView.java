@@ -1,5 +1,6 @@
-package dev.gputopo.operator.model;
+package dev.gputopo.operator.view;
 
+import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.policy.Policy;
 import java.util.Collection;
 import java.util.HashMap;

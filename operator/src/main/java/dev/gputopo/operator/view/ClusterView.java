@@ -1,6 +1,7 @@
-package dev.gputopo.operator.model;
+package dev.gputopo.operator.view;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.policy.Policy;
 import java.util.Collection;
 import java.util.Map;

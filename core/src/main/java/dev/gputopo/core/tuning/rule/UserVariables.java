@@ -1,9 +1,12 @@
-package dev.gputopo.core.tuning;
+package dev.gputopo.core.tuning.rule;
 
 import dev.gputopo.core.engine.AllReduceFlag;
 import dev.gputopo.core.engine.ContainerSpec;
 import dev.gputopo.core.engine.InlineAssignments;
-import dev.gputopo.core.tuning.rule.EnvRules;
+import dev.gputopo.core.tuning.AllocatorConf;
+import dev.gputopo.core.tuning.Mode;
+import dev.gputopo.core.tuning.Slot;
+import dev.gputopo.core.tuning.Variables;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;

@@ -1,4 +1,4 @@
-package dev.gputopo.operator.model;
+package dev.gputopo.operator.view;
 
 import java.util.stream.Stream;
 

@@ -1,6 +1,8 @@
-package dev.gputopo.operator.model;
+package dev.gputopo.operator.view;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gputopo.operator.kube.Namespaces;
+import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.policy.Policy;
 import java.util.Collection;
 import java.util.List;

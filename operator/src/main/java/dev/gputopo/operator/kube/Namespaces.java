@@ -1,4 +1,4 @@
-package dev.gputopo.operator.model;
+package dev.gputopo.operator.kube;
 
 import java.util.List;
 import java.util.Map;
