@@ -79,6 +79,13 @@
           <type>test-jar</type>
           <scope>test</scope>
         </dependency>
+        <dependency>
+          <groupId>dev.gputopo</groupId>
+          <artifactId>gputopo-diagnosis</artifactId>
+          <version>${project.version}</version>
+          <type>test-jar</type>
+          <scope>test</scope>
+        </dependency>
       </dependencies>
     </profile>
     <!-- Only the tests whose result can differ on that version carry the tag. It has none of the DRA APIs that are read. -->

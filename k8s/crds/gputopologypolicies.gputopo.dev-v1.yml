@@ -328,8 +328,8 @@ spec:
                   type: "object"
                   x-kubernetes-validations:
                   - message: "every name must start with NCCL_, RCCL_, HSA_, TORCH_NCCL_,\
-                      \ UCX_, NVSHMEM_, FI_, GLOO_, VLLM_ or SGLANG_"
-                    rule: "!has(self.env) || self.env.all(name, name.matches('^(NCCL|RCCL|TORCH_NCCL|UCX|NVSHMEM|FI|GLOO|VLLM|SGLANG|HSA)_[A-Z0-9_]{1,96}$'))"
+                      \ TORCH_FR_, UCX_, NVSHMEM_, FI_, GLOO_, VLLM_ or SGLANG_"
+                    rule: "!has(self.env) || self.env.all(name, name.matches('^(NCCL|RCCL|TORCH_NCCL|TORCH_FR|UCX|NVSHMEM|FI|GLOO|VLLM|SGLANG|HSA)_[A-Z0-9_]{1,96}$'))"
                   - message: "the P2P, MNNVL and cuMem variables are set through mode,\
                       \ p2pLevel and mnnvl"
                     rule: "!has(self.env) || !self.env.exists(name, name.matches('^NCCL_(P2P_DISABLE|P2P_LEVEL|MNNVL_.*|CUMEM_ENABLE)$'))"
@@ -461,8 +461,8 @@ spec:
             type: "object"
             x-kubernetes-validations:
             - message: "every name must start with NCCL_, RCCL_, HSA_, TORCH_NCCL_,\
-                \ UCX_, NVSHMEM_, FI_, GLOO_, VLLM_ or SGLANG_"
-              rule: "!has(self.env) || self.env.all(name, name.matches('^(NCCL|RCCL|TORCH_NCCL|UCX|NVSHMEM|FI|GLOO|VLLM|SGLANG|HSA)_[A-Z0-9_]{1,96}$'))"
+                \ TORCH_FR_, UCX_, NVSHMEM_, FI_, GLOO_, VLLM_ or SGLANG_"
+              rule: "!has(self.env) || self.env.all(name, name.matches('^(NCCL|RCCL|TORCH_NCCL|TORCH_FR|UCX|NVSHMEM|FI|GLOO|VLLM|SGLANG|HSA)_[A-Z0-9_]{1,96}$'))"
             - message: "the P2P, MNNVL and cuMem variables are set through mode, p2pLevel\
                 \ and mnnvl"
               rule: "!has(self.env) || !self.env.exists(name, name.matches('^NCCL_(P2P_DISABLE|P2P_LEVEL|MNNVL_.*|CUMEM_ENABLE)$'))"

@@ -184,6 +184,24 @@ groups:
             It measured {{ $value | humanize }} GB/s, which is less than 70% of the median of the nodes with the same
             hardware.
             See docs/runbook.md#gputopoallreduceslow
+      - alert: GputopoGpuThrottled
+        expr: time() - gputopo_agent_last_fault_timestamp_seconds{kind=~"hardware-.*|software-.*|power-.*"} < 900
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.device }} of {{ $labels.node }} is throttled ({{ $labels.kind }})."
+          description: >-
+            Heat or the power supply lowers its clocks, and a job runs at the pace of its slowest GPU.
+            See docs/runbook.md#gputopogputhrottled
+      - alert: GputopoLinkErrors
+        expr: time() - gputopo_agent_last_fault_timestamp_seconds{kind=~"nvlink-.*|pcie-.*|rdma-.*"} < 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.device }} of {{ $labels.node }} has link errors ({{ $labels.kind }})."
+          description: >-
+            An NVLink, a PCIe link or an RDMA port had more errors in the last hour than a sound one has.
+            See docs/runbook.md#gputopolinkerrors
       - alert: GputopoPluginRefused
         expr: gputopo_agent_plugin_refused == 1
         for: 10m

@@ -62,8 +62,9 @@ spec:
       reason: Forbidden
     - expression: >-
         variables.isEvent || variables.ways.all(way, way[0].metadata.?annotations.orValue({}).all(key,
-        key == 'gputopo.dev/topology' || way[0].metadata.annotations[?key] == way[1].metadata.?annotations[?key]))
-      message: a gputopo agent may change no annotation but gputopo.dev/topology
+        key in ['gputopo.dev/topology', 'gputopo.dev/faults']
+        || way[0].metadata.annotations[?key] == way[1].metadata.?annotations[?key]))
+      message: a gputopo agent may change no annotation but gputopo.dev/topology and gputopo.dev/faults
       reason: Forbidden
     - expression: >-
         variables.isEvent || variables.ways.all(way,

@@ -89,10 +89,15 @@ tests:
       - {series: 'gputopo_agent_allreduce_gbytes{node="b",shape="h100"}', values: 470+0x60}
       - {series: 'gputopo_agent_allreduce_gbytes{node="c",shape="h100"}', values: 475+0x60}
       - {series: 'gputopo_agent_allreduce_gbytes{node="d",shape="l40s"}', values: 20+0x60}
+      - {series: 'gputopo_agent_last_fault_timestamp_seconds{node="a",device="GPU3",kind="hardware-thermal"}', values: 0+60x60}
+      - {series: 'gputopo_agent_last_fault_timestamp_seconds{node="b",device="GPU3",kind="power-brake"}', values: 0+0x60}
+      - {series: 'gputopo_agent_last_fault_timestamp_seconds{node="a",device="mlx5_0:1",kind="rdma-flaps"}', values: 0+0x60}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 40m
         exp_samples:
+          - {labels: '{alertname="GputopoGpuThrottled"}', value: 1}
+          - {labels: '{alertname="GputopoLinkErrors"}', value: 1}
           - {labels: '{alertname="GputopoOperatorDown"}', value: 1}
           - {labels: '{alertname="GputopoNoLeader"}', value: 1}
           - {labels: '{alertname="GputopoWebhookUnreachable"}', value: 1}

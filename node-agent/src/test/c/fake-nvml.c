@@ -32,6 +32,7 @@ struct nvmlDevice_st {
   char name[NVML_DEVICE_NAME_V2_BUFFER_SIZE], access[16], fabric[16], health[16];
   unsigned bus, generation, width, numa, mig, vgpu, clique, status, recovery_action, process, busy_percent, used_mib;
   unsigned char uuid[NVML_GPU_FABRIC_UUID_LEN];
+  unsigned long long reasons, counters[NVML_FI_MAX];
   struct link links[MAX_LINKS];
   struct {
     char path[8], p2p[16];
@@ -61,6 +62,7 @@ static void read_line(const char *line) {
   struct link link;
   char uuid[33], path[8], p2p[16];
   unsigned a, b;
+  unsigned long long total;
   if (sscanf(line, "gpu %x %u %u %u %u %15s %15s %u %32s %u %15s %95[^\n]", &gpu.bus,
              &gpu.generation, &gpu.width, &gpu.numa, &gpu.mig, gpu.access, gpu.fabric, &gpu.status,
              uuid, &gpu.clique, gpu.health, gpu.name) == 12) {
@@ -74,6 +76,10 @@ static void read_line(const char *line) {
     strcpy(gpus[a].peers[b].p2p, p2p);
   } else if (sscanf(line, "process %u %u", &a, &b) == 2) {
     gpus[a].process = b;
+  } else if (sscanf(line, "reasons %u %x", &a, &b) == 2) {
+    gpus[a].reasons = b;
+  } else if (sscanf(line, "counter %u %u %llu", &a, &b, &total) == 3) {
+    gpus[a].counters[b] = total;
   } else if (sscanf(line, "busy %u %u", &a, &b) == 2) {
     gpus[a].busy_percent = b;
   } else if (sscanf(line, "used %u %u", &a, &b) == 2) {
@@ -303,9 +309,26 @@ nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t gpu, unsigned numb
   return NVML_SUCCESS;
 }
 
+nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t gpu, unsigned long long *reasons) {
+  ENTER(gpu);
+  *reasons = gpu->reasons;
+  return NVML_SUCCESS;
+}
+
 static nvmlReturn_t field_value(nvmlDevice_t gpu, nvmlFieldValue_t *field) {
   struct link *link;
 #ifndef OLD_DRIVER
+  /* A counter of the links counts on the last one of eighteen. */
+  int per_link = field->fieldId == NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY || field->fieldId == NVML_FI_DEV_NVLINK_ERROR_DL_CRC ||
+                 field->fieldId == NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS;
+  if (per_link || field->fieldId == NVML_FI_DEV_PCIE_REPLAY_COUNTER || field->fieldId == NVML_FI_DEV_PCIE_REPLAY_ROLLOVER_COUNTER ||
+      field->fieldId == NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN ||
+      field->fieldId == NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN ||
+      field->fieldId == NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN) {
+    field->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
+    field->value.ullVal = !per_link || field->scopeId == 17 ? gpu->counters[field->fieldId] : 0;
+    return per_link ? find_link(gpu, field->scopeId, &link) : NVML_SUCCESS;
+  }
   if (field->fieldId == NVML_FI_DEV_GET_GPU_RECOVERY_ACTION) {
     field->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
     field->value.uiVal = gpu->recovery_action;

@@ -7,6 +7,12 @@ public final class Keys {
   /** Node annotation: the whole model. */
   public static final String TOPOLOGY = PREFIX + "topology";
 
+  /** Node annotation: the throttling and the link errors of the last day. */
+  public static final String FAULTS = PREFIX + "faults";
+
+  /** Pod annotation, written by people: the ids of the checks whose findings are accepted. */
+  public static final String IGNORE = PREFIX + "ignore";
+
   /** Node or pod annotation, written by people. */
   public static final String MODE = PREFIX + "mode";
 

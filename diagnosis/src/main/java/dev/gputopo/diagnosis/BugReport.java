@@ -1,5 +1,6 @@
 package dev.gputopo.diagnosis;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.stream.Collectors.joining;
 
 import dev.gputopo.core.BadInputException;
@@ -9,9 +10,13 @@ import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.diagnosis.facts.JobFacts;
 import dev.gputopo.diagnosis.facts.LogFacts;
 import dev.gputopo.diagnosis.facts.MachineFacts;
+import dev.gputopo.diagnosis.facts.Traces;
 import dev.gputopo.diagnosis.read.log.JsonLine;
 import dev.gputopo.diagnosis.read.log.LogScan;
+import dev.gputopo.diagnosis.read.ras.RasReport;
+import dev.gputopo.diagnosis.read.recorder.FlightRecords;
 import dev.gputopo.diagnosis.result.Diagnosis;
+import java.io.BufferedInputStream;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.CharConversionException;
@@ -36,9 +41,13 @@ public final class BugReport {
   /** Of a file too large for a capture, this much is searched for a topology. */
   private static final int HEAD_BYTES = 1 << 20;
 
+  private static final int SNIFFED_BYTES = 2048;
+
   private final LogScan scan = new LogScan();
   private final List<TextFile> topologyFiles = new ArrayList<>();
   private final List<String> warnings = new ArrayList<>();
+  private final List<RasReport> ras = new ArrayList<>();
+  private final FlightRecords dumps = new FlightRecords();
   private final List<String> unreadable = new ArrayList<>();
   private final String name;
   private int topologyLength;
@@ -128,7 +137,7 @@ public final class BugReport {
   private Diagnosis examine(JobFacts facts) {
     var doctor = new Doctor();
     unreadable.forEach(error -> doctor.hits().add("unreadable-file", error));
-    return doctor.examine(facts).diagnosis();
+    return doctor.examine(facts.with(new Traces(ras, dumps, false))).diagnosis();
   }
 
   private interface Source {
@@ -137,7 +146,12 @@ public final class BugReport {
 
   private void add(String source, Source file, boolean mayHoldTopology) {
     try (InputStream raw = file.open()) {
-      read(source, ReportFiles.unpacked(raw), mayHoldTopology);
+      var in = new BufferedInputStream(ReportFiles.unpacked(raw));
+      if (readAsTrace(source, in)) {
+        hasLog = true;
+      } else {
+        read(source, in, mayHoldTopology);
+      }
     } catch (BadInputException e) {
       throw e.in(source);
     } catch (CharConversionException e) {
@@ -145,6 +159,42 @@ public final class BugReport {
     } catch (IOException e) {
       throw TextFile.unreadable(source, e);
     }
+  }
+
+  /** Returns whether it is a flight recorder dump or a RAS report in JSON, by how it starts. */
+  private boolean readAsTrace(String source, BufferedInputStream in) throws IOException {
+    in.mark(SNIFFED_BYTES);
+    byte[] start = in.readNBytes(SNIFFED_BYTES);
+    in.reset();
+    if (FlightRecords.isPickle(start)) {
+      dumps.addPickle(source, whole(in, FlightRecords.MAX_BYTES));
+      return true;
+    }
+    // Without its NULs and its byte-order mark, UTF-16 reads as ASCII.
+    String text = new String(start, ISO_8859_1).replaceAll("[^\\s!-~]", "");
+    if (FlightRecords.startsIn(text)) {
+      dumps.addJson(source, TextFile.decode(whole(in, FlightRecords.MAX_BYTES)));
+    } else if (RasReport.startsIn(text)) {
+      RasReport.fromJson(TextFile.decode(whole(in, RasReport.MAX_CHARS)))
+          .forEach(
+              sample -> {
+                if (ras.size() > 1) {
+                  ras.removeLast();
+                }
+                ras.add(sample);
+              });
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  private static byte[] whole(InputStream in, int limit) throws IOException {
+    byte[] bytes = in.readNBytes(limit + 1);
+    if (bytes.length > limit) {
+      throw new BadInputException("larger than the limit of " + (limit >> 20) + " MiB");
+    }
+    return bytes;
   }
 
   private void read(String source, InputStream in, boolean mayHoldTopology) throws IOException {

@@ -2,9 +2,14 @@ package dev.gputopo.diagnosis;
 
 import dev.gputopo.diagnosis.check.Check;
 import dev.gputopo.diagnosis.check.fabric.CliqueChecks;
+import dev.gputopo.diagnosis.check.gpu.FaultChecks;
 import dev.gputopo.diagnosis.check.gpu.MachineChecks;
 import dev.gputopo.diagnosis.check.gpu.P2pHangChecks;
 import dev.gputopo.diagnosis.check.gpu.PlatformChecks;
+import dev.gputopo.diagnosis.check.hang.RasChecks;
+import dev.gputopo.diagnosis.check.hang.RecorderChecks;
+import dev.gputopo.diagnosis.check.hang.StackChecks;
+import dev.gputopo.diagnosis.check.hang.StallChecks;
 import dev.gputopo.diagnosis.check.job.ContainerChecks;
 import dev.gputopo.diagnosis.check.job.FirstCause;
 import dev.gputopo.diagnosis.check.job.GroupChecks;
@@ -25,7 +30,11 @@ final class Checks {
   static final List<Check> ALL =
       List.of(
           new FirstCause(),
+          new RasChecks(),
+          new RecorderChecks(),
+          new StackChecks(),
           new WatchdogChecks(),
+          new StallChecks(),
           new ContainerChecks(),
           new VariableChecks(),
           new SettingChecks(),
@@ -40,6 +49,7 @@ final class Checks {
           new PlatformChecks(),
           new ReleaseChecks(),
           new MachineChecks(),
+          new FaultChecks(),
           new UnexplainedFailure());
 
   private Checks() {}

@@ -3,8 +3,10 @@ package dev.gputopo.diagnosis;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import dev.gputopo.core.Machines;
+import dev.gputopo.core.hardware.RecentFaults;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.diagnosis.facts.JobFacts;
+import dev.gputopo.diagnosis.facts.NodeFacts;
 import dev.gputopo.diagnosis.facts.RankFacts;
 import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.view.ClusterView;
@@ -70,7 +72,9 @@ public final class TestPods {
         rank.pod(),
         rank.info(),
         rank.containers(),
-        machine.map(topology -> NodeInfo.of(rank.info().node(), topology)),
+        machine.map(
+            topology ->
+                new NodeFacts(NodeInfo.of(rank.info().node(), topology), "", RecentFaults.NONE)),
         machine,
         rank.group());
   }

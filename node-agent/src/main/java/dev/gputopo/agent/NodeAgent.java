@@ -17,6 +17,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.Random;
+import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -28,6 +29,7 @@ public final class NodeAgent implements AutoCloseable {
   private final TopologySource source;
   private final ProbeStep probes;
   private final TopologyReconciler reconciler;
+  private final Consumer<Scan> faults;
   private final List<InventoryListener> listeners;
   private final AgentMetrics metrics;
   private final Health health;
@@ -41,6 +43,7 @@ public final class NodeAgent implements AutoCloseable {
         source,
         ProbeStep.NONE,
         reconciler,
+        _ -> {},
         List.of(),
         metrics,
         health);
@@ -52,6 +55,7 @@ public final class NodeAgent implements AutoCloseable {
       TopologySource source,
       ProbeStep probes,
       TopologyReconciler reconciler,
+      Consumer<Scan> faults,
       List<InventoryListener> listeners,
       AgentMetrics metrics,
       Health health) {
@@ -59,6 +63,7 @@ public final class NodeAgent implements AutoCloseable {
     this.source = source;
     this.probes = probes;
     this.reconciler = reconciler;
+    this.faults = faults;
     this.listeners = listeners;
     this.metrics = metrics;
     this.health = health;
@@ -88,6 +93,7 @@ public final class NodeAgent implements AutoCloseable {
     Scan scan = probe(scan());
     boolean published = publish(() -> reconciler.reconcile(scan));
     notifyListeners(GpuInventory.of(scan));
+    faults.accept(scan);
     if (!published) {
       return ScanSchedule.Outcome.CANNOT_PUBLISH;
     }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.gputopo.agent.NodeAgent;
 import dev.gputopo.agent.TopologyReconciler;
+import dev.gputopo.agent.fault.FaultMonitor;
 import dev.gputopo.agent.health.AgentMetrics;
 import dev.gputopo.agent.health.Health;
 import dev.gputopo.agent.kubelet.InventoryListener;
@@ -36,6 +37,7 @@ import dev.gputopo.core.BadInputException;
 import dev.gputopo.operator.kube.Names;
 import io.fabric8.kubernetes.client.Config;
 import java.net.InetSocketAddress;
+import java.time.Clock;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -196,6 +198,9 @@ public final class AgentCommand implements Callable<Integer> {
               source,
               probes,
               reconciler,
+              !once && source instanceof LocalTopologySource here
+                  ? new FaultMonitor(here, own, metrics.faults(), Clock.systemUTC())
+                  : _ -> {},
               listeners,
               metrics,
               health)) {

@@ -1,6 +1,7 @@
 package dev.gputopo.cli.command;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.gputopo.cli.doctor.Depth;
 import dev.gputopo.cli.doctor.DoctorTarget;
 import dev.gputopo.cli.doctor.InstallationDoctor;
 import dev.gputopo.cli.doctor.JobDoctor;
@@ -10,8 +11,11 @@ import dev.gputopo.cli.doctor.PodDoctor;
 import dev.gputopo.cli.doctor.Rank;
 import dev.gputopo.cli.option.CommandContext;
 import dev.gputopo.cli.option.FromOption;
+import dev.gputopo.cli.option.Inputs;
 import dev.gputopo.cli.option.JobOption;
 import dev.gputopo.cli.option.OutputOption;
+import dev.gputopo.cli.ras.RasClient;
+import dev.gputopo.cli.ras.RasSampler;
 import dev.gputopo.cli.view.text.DoctorText;
 import dev.gputopo.cli.view.text.RankTable;
 import dev.gputopo.core.BadInputException;
@@ -19,6 +23,10 @@ import dev.gputopo.core.capture.Capture;
 import dev.gputopo.core.text.Excerpt;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.diagnosis.BugReport;
+import dev.gputopo.diagnosis.Doctor;
+import dev.gputopo.diagnosis.facts.JobFacts;
+import dev.gputopo.diagnosis.facts.LogFacts;
+import dev.gputopo.diagnosis.facts.Traces;
 import dev.gputopo.diagnosis.result.Diagnosis;
 import dev.gputopo.diagnosis.result.Finding;
 import dev.gputopo.diagnosis.result.NotChecked;
@@ -30,6 +38,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -45,7 +54,7 @@ import picocli.CommandLine.ParentCommand;
       "  gputopo doctor",
       "  gputopo doctor node gpu1",
       "  gputopo doctor pod vllm-0 -n serving",
-      "  gputopo doctor job jobset/train",
+      "  gputopo doctor job jobset/train --live",
       "  gputopo doctor machine --gpus 4",
       "  gputopo doctor --from job.log"
     })
@@ -79,6 +88,25 @@ public final class DoctorCommand implements Callable<Integer> {
   boolean noLogs;
 
   @Option(
+      names = "--live",
+      description =
+          "Also ask the running job's NCCL where its ranks stand, through a port-forward.")
+  boolean live;
+
+  @Option(
+      names = "--ras",
+      paramLabel = "HOST:PORT",
+      description =
+          "Ask NCCL's RAS service at this address, with no cluster. Its port is 28028 by default.")
+  @Nullable String ras;
+
+  @Option(
+      names = "--force",
+      description =
+          "With --live or --ras: also ask an NCCL older than 2.29.2, which that can crash.")
+  boolean force;
+
+  @Option(
       names = {"-l", "--selector"},
       paramLabel = "SELECTOR",
       description = "In place of a name: the pods, or otherwise the nodes, with these labels.")
@@ -108,10 +136,13 @@ public final class DoctorCommand implements Callable<Integer> {
         && what.kind() != DoctorTarget.Kind.MACHINE) {
       throw new BadInputException("--gpus is for a node, a capture or this machine");
     }
+    checkLive(what);
     Report report =
-        what.kind() == DoctorTarget.Kind.MACHINE
-            ? Report.of(List.of(), machine())
-            : inCluster(what);
+        ras != null
+            ? Report.of(List.of(), askRas(ras))
+            : what.kind() == DoctorTarget.Kind.MACHINE
+                ? Report.of(List.of(), machine())
+                : inCluster(what);
     output.print(
         main.out,
         () ->
@@ -119,6 +150,27 @@ public final class DoctorCommand implements Callable<Integer> {
                 + DoctorText.of(report.findings(), report.notChecked(), main.palette),
         () -> report);
     return report.needsAction() ? ExceptionHandler.FAILED : 0;
+  }
+
+  private void checkLive(DoctorTarget what) {
+    if (live && (what.name().isEmpty() || what.kind() == DoctorTarget.Kind.NODE)) {
+      throw new BadInputException("--live is for `pod NAME` and `job KIND/NAME`");
+    }
+    if (ras != null && (what.kind() != DoctorTarget.Kind.INSTALLATION || !selector.isEmpty())) {
+      throw new BadInputException(
+          "--ras names the job by itself; leave out --from, -l and any name");
+    }
+    if (force && !live && ras == null) {
+      throw new BadInputException("--force is for --live and --ras");
+    }
+  }
+
+  private Diagnosis askRas(String address) throws InterruptedException {
+    var doctor = new Doctor();
+    Traces traces =
+        RasSampler.of(
+            Inputs.address("--ras", address, RasClient.DEFAULT_PORT), force, doctor.hits());
+    return doctor.examine(JobFacts.ofLogs(LogFacts.none(), "").with(traces)).diagnosis();
   }
 
   private Diagnosis machine() throws InterruptedException {
@@ -131,12 +183,13 @@ public final class DoctorCommand implements Callable<Integer> {
     return BugReport.diagnose(capture.topology(), jobGpus(capture.topology()));
   }
 
-  private Report inCluster(DoctorTarget what) {
+  private Report inCluster(DoctorTarget what) throws InterruptedException {
+    var depth = new Depth(!noLogs, live, force);
     try (KubernetesClient client = main.cluster.client(from.machine.timeout())) {
       String namespace = main.cluster.namespace(client.getNamespace());
       String name = what.name();
       if (what.kind() == DoctorTarget.Kind.JOB) {
-        JobDoctor.Result result = JobDoctor.examine(client, namespace, JobName.of(name), !noLogs);
+        JobDoctor.Result result = JobDoctor.examine(client, namespace, JobName.of(name), depth);
         return Report.of(result.ranks(), result.diagnosis());
       }
       return Report.of(
@@ -146,7 +199,7 @@ public final class DoctorCommand implements Callable<Integer> {
                 name.isEmpty()
                     ? PodDoctor.examineAll(
                         client, allNamespaces ? "" : namespace, selector, !noLogs)
-                    : PodDoctor.examine(client, namespace, name, !noLogs);
+                    : PodDoctor.examine(client, namespace, name, depth);
             case NODE ->
                 name.isEmpty()
                     ? NodeDoctor.examineAll(client, selector, this::jobGpus)

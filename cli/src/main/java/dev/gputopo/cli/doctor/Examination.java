@@ -110,7 +110,7 @@ final class Examination {
         pod,
         info,
         containers,
-        node.map(GpuNode::known),
+        node.map(GpuNode::facts),
         node.flatMap(GpuNode::topology),
         RankFacts.groupOf(info, view));
   }
@@ -118,7 +118,7 @@ final class Examination {
   /** Whether the pod has its node's settings, from its binding or from its creation. */
   boolean isTuned(RankFacts pod) {
     return pod.node()
-            .map(node -> PodDrift.stageOf(pod.info(), node, view))
+            .map(node -> PodDrift.stageOf(pod.info(), node.info(), view))
             .orElse(pod.info().stage())
         == PodInfo.Stage.TUNED;
   }

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.DevicePluginResources;
 import dev.gputopo.core.Keys;
+import dev.gputopo.core.hardware.RecentFaults;
 import dev.gputopo.core.topology.LinkSummary;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.core.topology.TopologyAnnotation;
@@ -13,6 +14,7 @@ import dev.gputopo.diagnosis.check.Hits;
 import dev.gputopo.diagnosis.facts.JobFacts;
 import dev.gputopo.diagnosis.facts.LogFacts;
 import dev.gputopo.diagnosis.facts.MachineFacts;
+import dev.gputopo.diagnosis.facts.NodeFacts;
 import dev.gputopo.diagnosis.result.Finding;
 import dev.gputopo.operator.cache.PagedList;
 import dev.gputopo.operator.cache.ResourceQuery;
@@ -37,7 +39,9 @@ public record GpuNode(
     Optional<NodeTopology> topology,
     String unreadable,
     long offered,
-    boolean cordoned) {
+    boolean cordoned,
+    String kernel,
+    RecentFaults recentFaults) {
 
   private static final String NVIDIAS_CLIQUE = "nvidia.com/gpu.clique";
 
@@ -82,7 +86,11 @@ public record GpuNode(
 
   Optional<MachineFacts> machine(Function<NodeTopology, Integer> jobGpus) {
     return topology.map(
-        machine -> new MachineFacts(name(), machine, jobGpus.apply(machine), false));
+        machine -> new MachineFacts(name(), machine, jobGpus.apply(machine), false, recentFaults));
+  }
+
+  NodeFacts facts() {
+    return new NodeFacts(known, kernel, recentFaults);
   }
 
   /** Judges what only the Node shows, and not its topology. */
@@ -149,7 +157,9 @@ public record GpuNode(
               topology,
               unreadable,
               gpusIn(json.at("/status/allocatable")),
-              json.at("/spec/unschedulable").asBoolean());
+              json.at("/spec/unschedulable").asBoolean(),
+              json.at("/status/nodeInfo/kernelVersion").asText().intern(),
+              RecentFaults.read(json.at("/metadata/annotations").path(Keys.FAULTS).asText()));
         });
   }
 }

@@ -29,8 +29,8 @@ public final class JobDoctor {
 
   private JobDoctor() {}
 
-  public static Result examine(
-      KubernetesClient client, String namespace, JobName job, boolean logs) {
+  public static Result examine(KubernetesClient client, String namespace, JobName job, Depth depth)
+      throws InterruptedException {
     Examination run = new Examination(client, true);
     List<RankFacts> pods =
         job.kind().equals("pod")
@@ -48,7 +48,9 @@ public final class JobDoctor {
     pods.stream()
         .filter(pod -> pod.pod().mayAskForGpus())
         .forEach(pod -> new TuningChecks(run, pod, run.hits.about("pod " + pod.name())).faults());
-    run.doctor.examine(JobFacts.ofJob(pods, PodLogs.read(run, pods, logs), run.view.policies()));
+    run.doctor.examine(
+        JobFacts.ofJob(pods, PodLogs.read(run, pods, depth.logs()), run.view.policies())
+            .with(depth.traces(run, pods)));
     return new Result(
         pods.stream().map(pod -> Rank.of(pod, run.isTuned(pod))).toList(), run.doctor.diagnosis());
   }

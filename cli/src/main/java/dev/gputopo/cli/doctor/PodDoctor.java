@@ -19,7 +19,8 @@ public final class PodDoctor {
   private PodDoctor() {}
 
   public static Diagnosis examine(
-      KubernetesClient client, String namespace, String name, boolean logs) {
+      KubernetesClient client, String namespace, String name, Depth depth)
+      throws InterruptedException {
     ObjectNode json = get(client, namespace, name);
     var run = new Examination(client, true);
     RankFacts pod = run.rank(json);
@@ -30,7 +31,12 @@ public final class PodDoctor {
     return run.doctor
         .examine(
             JobFacts.ofPod(
-                pod, "", group, PodLogs.read(run, List.of(pod), logs), run.view.policies()))
+                    pod,
+                    "",
+                    group,
+                    PodLogs.read(run, List.of(pod), depth.logs()),
+                    run.view.policies())
+                .with(depth.traces(run, group)))
         .diagnosis();
   }
 

@@ -23,8 +23,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Streams the logs of a job's containers through one scan. */
 final class PodLogs {
-  /** The logs of more pods than this are not read. Pods that failed come first. */
+  /** Of more pods than this, only the last lines are read. Pods that failed come first. */
   private static final int MAX_PODS = 256;
+
+  private static final int LAST_LINES = 200;
 
   /** After this many logs that could not be read, the others are not tried. */
   private static final int MAX_FAILURES = 8;
@@ -32,6 +34,7 @@ final class PodLogs {
   private final Examination run;
   private final LogScan scan = new LogScan();
   private int failures;
+  private int podsRead;
   private boolean readAny;
 
   private PodLogs(Examination run) {
@@ -56,13 +59,15 @@ final class PodLogs {
       return LogFacts.none();
     }
     if (started.size() > MAX_PODS) {
-      logs.skip("past the first " + MAX_PODS + " pods");
+      logs.skip(
+          "before their last %d lines, past the first %d pods".formatted(LAST_LINES, MAX_PODS));
     }
-    started.stream().limit(MAX_PODS).forEach(logs::read);
+    started.forEach(logs::read);
     return new LogFacts(logs.scan, logs.readAny);
   }
 
   private void read(RankFacts pod) {
+    podsRead++;
     List<String> names =
         pod.containers().isEmpty()
             ? pod.json()
@@ -107,8 +112,11 @@ final class PodLogs {
             .usingTimestamps();
     String source =
         "the %slog of %s/%s".formatted(previous ? "previous " : "", pod.name(), container);
+    var chosen = previous ? timed.terminated() : timed;
     try (InputStream in =
-        (previous ? timed.terminated() : timed).withReadyWaitTimeout(0).getLogInputStream()) {
+        (podsRead > MAX_PODS ? chosen.tailingLines(LAST_LINES) : chosen)
+            .withReadyWaitTimeout(0)
+            .getLogInputStream()) {
       var _ = scan.read(source, pod.name(), new InputStreamReader(in, UTF_8));
       readAny = true;
     } catch (KubernetesClientException e) {

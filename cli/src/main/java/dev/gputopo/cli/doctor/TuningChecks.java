@@ -98,7 +98,9 @@ record TuningChecks(Examination run, RankFacts pod, Hits hits) {
             .isPresent()) {
       straddles();
     }
-    pod.node().flatMap(node -> run.node(node.name())).ifPresent(node -> node.check(run.hits));
+    pod.node()
+        .flatMap(node -> run.node(node.info().name()))
+        .ifPresent(node -> node.check(run.hits));
   }
 
   private String policy() {
@@ -108,7 +110,8 @@ record TuningChecks(Examination run, RankFacts pod, Hits hits) {
   private Optional<PodDrift> drift() {
     return pod.node()
         .filter(_ -> run.storedPolicies.isPresent())
-        .flatMap(node -> run.read("outdated", () -> PodDrift.of(pod.info(), node, run.view)));
+        .flatMap(
+            node -> run.read("outdated", () -> PodDrift.of(pod.info(), node.info(), run.view)));
   }
 
   private void outdated(PodDrift drift) {

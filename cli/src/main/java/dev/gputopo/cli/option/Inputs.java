@@ -1,13 +1,18 @@
 package dev.gputopo.cli.option;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.text.Excerpt;
 import dev.gputopo.core.text.TextFile;
 import java.io.IOException;
 import java.io.InputStream;
+import java.net.InetSocketAddress;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** File arguments, where {@code -} is standard input. */
 public final class Inputs {
@@ -41,5 +46,23 @@ public final class Inputs {
     } catch (InvalidPathException e) {
       throw new BadInputException(Excerpt.of(argument) + " is not a file name in this locale", e);
     }
+  }
+
+  /**
+   * Reads HOST:PORT, or HOST alone. It is not looked up yet. An IPv6 address stands in brackets.
+   */
+  public static InetSocketAddress address(String option, String text, int defaultPort) {
+    Matcher parts =
+        Pattern.compile("(?:\\[([\\p{XDigit}:.]{2,45})\\]|([\\w.-]{1,253}))(?::([1-9]\\d{0,4}))?")
+            .matcher(text);
+    int port =
+        !parts.matches()
+            ? 0
+            : parts.group(3) == null ? defaultPort : Integer.parseInt(parts.group(3));
+    if (port < 1 || port > 65_535) {
+      throw new BadInputException(option + " takes HOST:PORT, not " + Excerpt.of(text));
+    }
+    return InetSocketAddress.createUnresolved(
+        requireNonNullElse(parts.group(1), parts.group(2)), port);
   }
 }

@@ -2,6 +2,7 @@ package dev.gputopo.cli.doctor;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.gputopo.core.hardware.RecentFaults;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.core.topology.TopologyAnnotation;
 import dev.gputopo.diagnosis.Doctor;
@@ -54,7 +55,9 @@ class OutlierDetectorTest {
                         Optional.of(node.getValue()),
                         "",
                         2,
-                        false))
+                        false,
+                        "",
+                        RecentFaults.NONE))
             .toList(),
         _ -> true,
         doctor.hits());

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gputopo.cli.Run;
 import dev.gputopo.core.capture.Capture;
+import dev.gputopo.core.hardware.RecentFaults;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.core.topology.TopologyAnnotation;
 import dev.gputopo.diagnosis.Doctor;
@@ -36,6 +37,12 @@ class PolicyChecksTest {
 
   private static GpuNode node(String name, NodeTopology machine) {
     return new GpuNode(
-        NodeInfo.of(name, machine), Optional.of(machine), "", machine.gpus().size(), false);
+        NodeInfo.of(name, machine),
+        Optional.of(machine),
+        "",
+        machine.gpus().size(),
+        false,
+        "",
+        RecentFaults.NONE);
   }
 }

@@ -47,4 +47,11 @@ public final class Excerpt {
         ? String.join(", ", names)
         : String.join(", ", names.subList(0, FEW)) + " and " + (names.size() - FEW) + " more";
   }
+
+  /** Gives "train-2" for "logs/train-2.log.1.gz". */
+  public static String fileStem(String path) {
+    return line(
+        path.substring(path.lastIndexOf('/') + 1)
+            .replaceFirst("\\.(?:log|txt|out|err|jsonl?)(?:[.-].*)?$", ""));
+  }
 }

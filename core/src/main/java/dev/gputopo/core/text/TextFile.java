@@ -59,15 +59,18 @@ public record TextFile(String name, String text) {
       throw new BadInputException(name + ": larger than the limit of 8 MiB");
     }
     try {
-      // NULs are no text. A console log can have them, and so can UTF-16 that starts with a symbol.
-      String text =
-          reader(afterLeadingNuls(new ByteArrayInputStream(bytes)))
-              .readAllAsString()
-              .replaceAll("^\uFEFF|\0", "");
+      String text = decode(bytes);
       return new TextFile(name, LINE_END.matcher(text).replaceAll("\n"));
     } catch (CharConversionException e) {
       throw notText(name, e);
     }
+  }
+
+  /** NULs are no text. A console log can have them, and so can UTF-16 that starts with a symbol. */
+  public static String decode(byte[] bytes) throws IOException {
+    return reader(afterLeadingNuls(new ByteArrayInputStream(bytes)))
+        .readAllAsString()
+        .replaceAll("^\uFEFF|\0", "");
   }
 
   /**

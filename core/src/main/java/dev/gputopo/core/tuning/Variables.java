@@ -59,7 +59,7 @@ public final class Variables {
 
   /** The names that a policy may set. */
   public static final String POLICY_NAME =
-      "^(NCCL|RCCL|TORCH_NCCL|UCX|NVSHMEM|FI|GLOO|VLLM|SGLANG|HSA)_[A-Z0-9_]{1,96}$";
+      "^(NCCL|RCCL|TORCH_NCCL|TORCH_FR|UCX|NVSHMEM|FI|GLOO|VLLM|SGLANG|HSA)_[A-Z0-9_]{1,96}$";
 
   /**
    * These choose algorithms, transports and buffer layouts. Ranks that differ on one hang or fail.
@@ -76,6 +76,11 @@ public final class Variables {
           Pattern.COMMENTS);
 
   private Variables() {}
+
+  /** The names of the variables that ranks must agree on, as a regular expression. */
+  public static String sharedByRanks() {
+    return SHARED_BY_RANKS.pattern().replaceAll("\\s", "");
+  }
 
   public static boolean mustAgreeBetweenRanks(String variable) {
     return SHARED_BY_RANKS.matcher(variable).matches();

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.gputopo.core.hardware.XidCatalog;
+import dev.gputopo.core.tuning.Variables;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -29,6 +30,7 @@ public final class Catalogue {
           "p2p",
           "settings",
           "network",
+          "hang",
           "job",
           "release",
           "cluster");
@@ -94,7 +96,7 @@ public final class Catalogue {
             field ->
                 fields
                     .computeIfAbsent(field[0], _ -> new ArrayList<>())
-                    .add(field[0].equals("match") ? withXids(field[1]) : field[1]));
+                    .add(field[0].equals("match") ? withLists(field[1]) : field[1]));
     if (key.contains(".")) {
       CatalogueEntry base = requireNonNull(earlier.get(key.substring(0, key.indexOf('.'))), key);
       Stream.of("kind", "cause", "next")
@@ -106,8 +108,8 @@ public final class Catalogue {
         key, CatalogueEntry.Kind.valueOf(kind.toUpperCase(Locale.ROOT)), fields);
   }
 
-  private static String withXids(String pattern) {
-    String expanded = pattern;
+  private static String withLists(String pattern) {
+    String expanded = pattern.replace("<SHARED_VARIABLES>", Variables.sharedByRanks());
     for (XidCatalog group : XidCatalog.values()) {
       if (pattern.contains("<" + group + ">")) {
         expanded =

@@ -123,10 +123,11 @@ public final class Hit {
                   : Finding.Level.NOTE;
         };
     Evidence evidence = lines == null ? null : facts.logs().evidence(lines);
+    String named = subject.isEmpty() ? words.filled("subject", values) : subject;
     return new Finding(
         level,
         id,
-        subject.isEmpty() && blamesWriters && evidence != null ? evidence.subject() : subject,
+        named.isEmpty() && blamesWriters && evidence != null ? evidence.subject() : named,
         words.filled("cause", values),
         level == Finding.Level.OK ? "" : step(words, facts),
         evidence);

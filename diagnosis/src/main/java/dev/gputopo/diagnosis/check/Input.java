@@ -14,7 +14,8 @@ public enum Input {
   TOPOLOGY("topology"),
   ACS("acs"),
   IOMMU("iommu"),
-  VARIABLES("variables");
+  VARIABLES("variables"),
+  RAS("progress");
 
   public final String id;
 
@@ -28,6 +29,11 @@ public enum Input {
     return switch (this) {
       case NCCL_LOG -> logs.wereRead() && !logs.nccl().any();
       case KERNEL_LOG -> !logs.has(LineKind.KERNEL_LOG);
+      case RAS ->
+          !facts.traces().asked()
+              && facts.ranks().stream()
+                  .anyMatch(
+                      rank -> rank.isRunning() && (rank.gpus() > 1 || !rank.group().isEmpty()));
       case TOPOLOGY -> noTopology;
       case ACS -> noTopology && !logs.has(LineKind.ACS_STATE);
       case IOMMU -> noTopology && !logs.has(LineKind.IOMMU_STATE, LineKind.IOMMU_TRANSLATES);

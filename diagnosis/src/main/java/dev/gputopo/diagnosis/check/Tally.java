@@ -7,6 +7,8 @@ import static java.util.stream.Collectors.toList;
 import dev.gputopo.core.text.Excerpt;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Function;
@@ -37,5 +39,23 @@ public record Tally<T>(SortedMap<String, List<T>> members) {
         + (members.size() > MAX_VALUES_SHOWN
             ? "; and " + (members.size() - MAX_VALUES_SHOWN) + " more"
             : "");
+  }
+
+  /** Returns the value that more than half have. */
+  public Optional<String> majority() {
+    int all = members.values().stream().mapToInt(List::size).sum();
+    return members.entrySet().stream()
+        .filter(entry -> 2 * entry.getValue().size() > all)
+        .map(Map.Entry::getKey)
+        .findAny();
+  }
+
+  /** Returns those that differ from the majority, or none if there is no majority. */
+  public List<T> minority() {
+    return majority().stream()
+        .flatMap(
+            usual -> members.entrySet().stream().filter(entry -> !entry.getKey().equals(usual)))
+        .flatMap(entry -> entry.getValue().stream())
+        .toList();
   }
 }

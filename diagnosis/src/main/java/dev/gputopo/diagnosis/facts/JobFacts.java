@@ -3,7 +3,10 @@ package dev.gputopo.diagnosis.facts;
 import dev.gputopo.core.topology.LinkSummary;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.core.tuning.Variables;
+import dev.gputopo.diagnosis.read.ras.RasReport;
+import dev.gputopo.diagnosis.result.Evidence;
 import dev.gputopo.operator.policy.Policy;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -29,13 +32,47 @@ public record JobFacts(
     List<MachineFacts> machines,
     LogFacts logs,
     Collection<Policy> policies,
-    String whyNoTopology) {
+    String whyNoTopology,
+    Traces traces,
+    Instant now) {
   /** What was asked about. */
   public enum Scope {
     MACHINE,
     MANIFEST,
     POD,
     JOB
+  }
+
+  private JobFacts(
+      Scope scope,
+      List<RankFacts> ranks,
+      List<RankFacts> group,
+      Function<RankFacts, String> subjects,
+      List<MachineFacts> machines,
+      LogFacts logs,
+      Collection<Policy> policies,
+      String whyNoTopology) {
+    this(
+        scope,
+        ranks,
+        group,
+        subjects,
+        machines,
+        logs,
+        policies,
+        whyNoTopology,
+        Traces.NONE,
+        Instant.now());
+  }
+
+  public JobFacts with(Traces found) {
+    return new JobFacts(
+        scope, ranks, group, subjects, machines, logs, policies, whyNoTopology, found, now);
+  }
+
+  public JobFacts at(Instant time) {
+    return new JobFacts(
+        scope, ranks, group, subjects, machines, logs, policies, whyNoTopology, traces, time);
   }
 
   public static JobFacts ofMachines(
@@ -170,6 +207,31 @@ public record JobFacts(
     }
     all.add(new Environment("", rest, Optional.empty(), node(), multiGpu()));
     return all;
+  }
+
+  /** Those that were read as JSON, or else those in the logs. */
+  public List<RasReport> rasSamples() {
+    return traces.ras().isEmpty() ? logs.scan().ras.reports : traces.ras();
+  }
+
+  /** Gives "rank 72 in pod train-9 on gpu7", with what is known of that. */
+  public String subject(List<Integer> numbers, List<String> pods) {
+    List<String> nodes =
+        group.stream()
+            .filter(rank -> pods.contains(rank.name()))
+            .map(rank -> rank.info().node())
+            .filter(node -> !node.isEmpty())
+            .distinct()
+            .toList();
+    return new Evidence(
+            "",
+            "",
+            0,
+            0,
+            numbers.stream().filter(number -> number >= 0).distinct().sorted().toList(),
+            pods.stream().filter(pod -> !pod.isEmpty()).distinct().toList(),
+            nodes)
+        .subject();
   }
 
   public String subject(RankFacts rank, ContainerFacts container) {

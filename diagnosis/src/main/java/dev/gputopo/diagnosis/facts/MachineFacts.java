@@ -1,5 +1,6 @@
 package dev.gputopo.diagnosis.facts;
 
+import dev.gputopo.core.hardware.RecentFaults;
 import dev.gputopo.core.topology.NodeTopology;
 
 /**
@@ -10,4 +11,8 @@ import dev.gputopo.core.topology.NodeTopology;
  * @param hasImexChannel whether the pod in question brings a channel
  */
 public record MachineFacts(
-    String name, NodeTopology topology, int jobGpus, boolean hasImexChannel) {}
+    String name, NodeTopology topology, int jobGpus, boolean hasImexChannel, RecentFaults faults) {
+  public MachineFacts(String name, NodeTopology topology, int jobGpus, boolean hasImexChannel) {
+    this(name, topology, jobGpus, hasImexChannel, RecentFaults.NONE);
+  }
+}

@@ -3,19 +3,23 @@ package dev.gputopo.diagnosis.facts;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gputopo.core.Keys;
+import dev.gputopo.core.hardware.RecentFaults;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.operator.crd.PolicySchema;
-import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.model.PodInfo;
 import dev.gputopo.operator.mutation.plan.Groups;
 import dev.gputopo.operator.mutation.pod.PodJson;
 import dev.gputopo.operator.mutation.pod.PodParser;
 import dev.gputopo.operator.view.ClusterView;
+import java.time.Instant;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /**
  * One pod, from a cluster or from a manifest, with its node.
@@ -28,7 +32,7 @@ public record RankFacts(
     PodJson pod,
     PodInfo info,
     List<ContainerFacts> containers,
-    Optional<NodeInfo> node,
+    Optional<NodeFacts> node,
     Optional<NodeTopology> topology,
     Map<String, String> group) {
   /** Returns the pod as it would run on a machine. */
@@ -83,7 +87,8 @@ public record RankFacts(
                 info.node(),
                 machine,
                 tensor > 0 ? Math.min(tensor, gpus()) : gpus(),
-                containers.stream().anyMatch(ContainerFacts::mayHaveImexChannel)));
+                containers.stream().anyMatch(ContainerFacts::mayHaveImexChannel),
+                node.map(NodeFacts::faults).orElse(RecentFaults.NONE)));
   }
 
   public boolean usesHostNetwork() {
@@ -117,13 +122,50 @@ public record RankFacts(
     return json().at("/status/phase").asText("Pending");
   }
 
+  public boolean isRunning() {
+    return isAlive() && phase().equals("Running");
+  }
+
+  /** Whether the pod has this address, on the cluster's network or on a secondary one. */
+  public boolean hasAddress(String address) {
+    return !address.isEmpty()
+        && (json().at("/status/podIP").asText().equals(address)
+            || json().at("/status/podIPs").findValuesAsText("ip").contains(address)
+            || pod.annotation("k8s.v1.cni.cncf.io/network-status").contains('"' + address + '"'));
+  }
+
+  /** The statuses of its GPU containers. */
+  public Stream<JsonNode> statuses() {
+    return ContainerStates.statuses(json())
+        .filter(
+            status ->
+                containers.stream()
+                    .anyMatch(container -> container.name().equals(status.path("name").asText())));
+  }
+
+  /** When the last of its GPU containers started to run. */
+  public Optional<Instant> runsSince() {
+    return statuses()
+        .map(status -> status.at("/state/running/startedAt").asText())
+        .filter(time -> !time.isEmpty())
+        .map(Instant::parse)
+        .max(Comparator.naturalOrder());
+  }
+
+  /** Whether its author has accepted the findings of this check. */
+  public boolean ignores(String check) {
+    return Stream.of(pod.annotation(Keys.IGNORE).split(",", -1))
+        .map(String::strip)
+        .anyMatch(check::equals);
+  }
+
   public boolean isAlive() {
     return !info.terminating() && !phase().equals("Succeeded") && !phase().equals("Failed");
   }
 
   /** Its node's clique, or the one that the node had when the pod was bound. */
   public Optional<String> clique() {
-    return node.flatMap(NodeInfo::clique)
+    return node.flatMap(known -> known.info().clique())
         .or(() -> Optional.of(info.applied().clique()).filter(name -> !name.isEmpty()));
   }
 

@@ -52,6 +52,7 @@ class CatalogueTest {
                   .as(one.key())
                   .isSubsetOf(
                       "kind",
+                      "subject",
                       "cause",
                       "next",
                       "remove",

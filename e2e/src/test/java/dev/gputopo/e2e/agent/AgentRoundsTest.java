@@ -63,6 +63,7 @@ class AgentRoundsTest extends ClusterTest {
         host.machine().keepLastGoodReadings(WITHDRAW_AFTER, () -> now),
         ProbeStep.NONE,
         new TopologyReconciler(destination, metrics, WITHDRAW_AFTER, () -> now),
+        _ -> {},
         List.of(),
         metrics,
         new Health(WITHDRAW_AFTER, () -> now));

@@ -25,6 +25,7 @@ public final class Bench {
           "inspect",
           "explain",
           "logs",
+          "hangs",
           "archive",
           "selection");
 
@@ -54,6 +55,7 @@ public final class Bench {
         case "inspect" -> inspect(report);
         case "explain" -> CommandBench.explain(report);
         case "logs" -> LogBench.run(report);
+        case "hangs" -> HangBench.run(report);
         case "archive" -> CommandBench.archive(report);
         default -> selection(report);
       }

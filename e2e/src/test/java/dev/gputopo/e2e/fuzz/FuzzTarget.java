@@ -1,5 +1,8 @@
 package dev.gputopo.e2e.fuzz;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -19,7 +22,9 @@ public final class FuzzTarget {
     List<String> seeds = PARSER.seeds();
     for (int seed = 0; seed < seeds.size(); seed++) {
       Files.writeString(
-          Path.of(System.getProperty("gputopo.corpus"), "seed-" + seed), seeds.get(seed));
+          Path.of(System.getProperty("gputopo.corpus"), "seed-" + seed),
+          seeds.get(seed),
+          PARSER == FuzzedParser.PICKLE ? ISO_8859_1 : UTF_8);
     }
   }
 

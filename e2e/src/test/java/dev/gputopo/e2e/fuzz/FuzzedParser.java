@@ -1,5 +1,6 @@
 package dev.gputopo.e2e.fuzz;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -24,6 +25,7 @@ import dev.gputopo.core.tuning.HcaList;
 import dev.gputopo.core.tuning.NodeShape;
 import dev.gputopo.core.tuning.rule.ShellEnvironment;
 import dev.gputopo.diagnosis.BugReport;
+import dev.gputopo.diagnosis.RasSamples;
 import dev.gputopo.diagnosis.catalogue.Catalogue;
 import dev.gputopo.diagnosis.result.Diagnosis;
 import dev.gputopo.e2e.support.Shell;
@@ -47,10 +49,34 @@ enum FuzzedParser {
   LOG,
   ANNOTATION,
   ALLOCATOR,
-  SHELL;
+  SHELL,
+  PICKLE,
+  TRACE;
 
+  private static final Path DUMPS = Shell.ROOT.resolve("diagnosis/src/test/resources/dumps");
+
+  /** A pickle is given with one character for each byte. */
   List<String> seeds() throws IOException {
     return switch (this) {
+      case PICKLE ->
+          List.of(
+              Files.readString(DUMPS.resolve("wrapped/comm_lib_trace_rank_0"), ISO_8859_1),
+              Files.readString(DUMPS.resolve("two-groups/comm_lib_trace_rank_2"), ISO_8859_1));
+      case TRACE ->
+          List.of(
+              Files.readString(DUMPS.resolve("json/rank_0.json")),
+              RasSamples.json("0=5 1=4b 2=5", "1=2 2=silent").repeat(2),
+              """
+              Job summary
+              #0-0 (6ce692b930ac1b3a) MISMATCH
+                Communicator ranks have different AllReduce operation counts
+                2 ranks have launched up to operation 3
+                Rank 2 has launched up to operation 2 -- GPU 0 managed by process 7 on node 10.0.0.2
+              Process 7: python a.py
+              Thread 7 (active): "MainThread"
+                  read (dataset.py:88)
+              2026-01-02T10:00:00Z [rank7] step 1 loss 1.9
+              """);
       case CAPTURE ->
           Stream.concat(
                   Stream.concat(
@@ -131,10 +157,10 @@ enum FuzzedParser {
               .ifPresent(FuzzedParser::use);
       case ANNOTATION ->
           unlessRefused(() -> TopologyAnnotation.read(text)).ifPresent(FuzzedParser::use);
-      case LOG ->
+      case LOG, PICKLE, TRACE ->
           unlessRefused(
                   () ->
-                      BugReport.read("input", new ByteArrayInputStream(input))
+                      BugReport.read("input_0", new ByteArrayInputStream(input))
                           .diagnose(_ -> 0, _ -> {}))
               .ifPresent(FuzzedParser::checkFindings);
       case ALLOCATOR -> checkAllocator(text);

@@ -1,6 +1,7 @@
 package dev.gputopo.e2e.support;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
@@ -19,6 +20,7 @@ import java.util.Map;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
+import java.util.stream.Stream;
 
 /** A finished program. */
 public record Shell(int code, String out, String err) {
@@ -75,5 +77,22 @@ public record Shell(int code, String out, String err) {
     } catch (JsonProcessingException e) {
       throw new AssertionError(out, e);
     }
+  }
+
+  /** Each finding of {@code doctor -o json} that is not ok, as "level check subject". */
+  public List<String> findings() throws IOException {
+    assertThat(out).as(err).startsWith("{");
+    return new ObjectMapper()
+        .readTree(out)
+        .get("findings")
+        .valueStream()
+        .filter(one -> !one.get("level").asText().equals("ok"))
+        .map(
+            one ->
+                Stream.of("level", "check", "subject")
+                    .map(field -> one.path(field).asText())
+                    .collect(joining(" "))
+                    .strip())
+        .toList();
   }
 }

@@ -72,6 +72,7 @@ public final class AgentMetrics {
           "shape");
 
   private final AllocationMetrics allocation = new AllocationMetrics(this);
+  private final FaultMetrics faults = new FaultMetrics(this);
 
   public AgentMetrics() {
     // A counter that appears with its first failure would hide that one from increase().
@@ -85,6 +86,10 @@ public final class AgentMetrics {
 
   public AllocationMetrics allocation() {
     return allocation;
+  }
+
+  public FaultMetrics faults() {
+    return faults;
   }
 
   public void scanned(Duration took, Map<String, Boolean> sources, int failedNvmlCalls) {

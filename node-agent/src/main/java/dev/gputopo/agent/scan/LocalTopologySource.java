@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.gputopo.agent.source.DriverLibraryLocator;
 import dev.gputopo.agent.source.FactSource;
+import dev.gputopo.agent.source.FaultCounter;
 import dev.gputopo.agent.source.GpuIdentity;
 import dev.gputopo.agent.source.HostRoot;
 import dev.gputopo.agent.source.NoGpuRuntimeException;
@@ -16,8 +17,10 @@ import dev.gputopo.agent.source.sysfs.ImexSource;
 import dev.gputopo.agent.source.sysfs.KfdSource;
 import dev.gputopo.agent.source.sysfs.PciTree;
 import dev.gputopo.agent.source.sysfs.PcieSource;
+import dev.gputopo.agent.source.sysfs.RdmaCounters;
 import dev.gputopo.agent.source.sysfs.RdmaSource;
 import dev.gputopo.core.text.Plural;
+import dev.gputopo.core.topology.NodeTopology;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -92,6 +95,18 @@ public final class LocalTopologySource implements TopologySource {
   /** Makes later scans cheaper, and the first one dearer. */
   public void prepareForManyScans() {
     nvml.useClassArchive();
+  }
+
+  /** Sets whether the scans from now on also read the GPUs' counters. */
+  public void askForCounters(boolean asks) {
+    nvml.askForCounters(asks);
+  }
+
+  /** Returns the GPUs' counters of the last scan, and those that the RDMA ports have now. */
+  public List<FaultCounter> counters(NodeTopology topology) {
+    return Stream.concat(
+            nvml.counters().stream(), RdmaCounters.read(host, topology.nics()).stream())
+        .toList();
   }
 
   public DriverLibraryLocator driverFiles() {

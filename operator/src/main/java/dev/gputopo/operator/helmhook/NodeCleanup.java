@@ -32,9 +32,11 @@ record NodeCleanup(ObjectNode patch, ObjectNode statusPatch, List<String> remove
         removed.add("label " + key);
       }
     }
-    if (node.at("/metadata/annotations").has(Keys.TOPOLOGY)) {
-      patch.withObject("/metadata/annotations").putNull(Keys.TOPOLOGY);
-      removed.add("annotation " + Keys.TOPOLOGY);
+    for (String key : List.of(Keys.TOPOLOGY, Keys.FAULTS)) {
+      if (node.at("/metadata/annotations").has(key)) {
+        patch.withObject("/metadata/annotations").putNull(key);
+        removed.add("annotation " + key);
+      }
     }
     JsonNode taints = node.at("/spec/taints");
     List<String> ourKeys =

@@ -11,6 +11,7 @@ import dev.gputopo.diagnosis.check.Hits;
 import dev.gputopo.diagnosis.check.Tally;
 import dev.gputopo.diagnosis.facts.ContainerStates;
 import dev.gputopo.diagnosis.facts.JobFacts;
+import dev.gputopo.diagnosis.facts.NodeFacts;
 import dev.gputopo.diagnosis.facts.RankFacts;
 import dev.gputopo.operator.api.v1alpha1.PolicySpec;
 import dev.gputopo.operator.policy.Policy;
@@ -48,7 +49,7 @@ public final class GroupChecks implements Check {
               if (!group.isEmpty()) {
                 cliques(ranks, running, facts.policies(), hits);
               }
-              differences(running, hits);
+              differences(facts, running, hits);
             });
   }
 
@@ -118,7 +119,7 @@ public final class GroupChecks implements Check {
         byClique.describe(RankFacts::name));
   }
 
-  private static void differences(List<RankFacts> running, Hits hits) {
+  private static void differences(JobFacts facts, List<RankFacts> running, Hits hits) {
     var values = new LinkedHashMap<String, Function<RankFacts, String>>();
     var variables = new IdentityHashMap<RankFacts, Map<String, String>>();
     running.forEach(rank -> variables.put(rank, rank.variables()));
@@ -132,16 +133,41 @@ public final class GroupChecks implements Check {
                     name,
                     rank -> variables.getOrDefault(rank, Map.of()).getOrDefault(name, "unset")));
     values.put("the image", rank -> rank.containers().getFirst().json().spec().image());
+    if (running.stream()
+            .map(rank -> rank.containers().getFirst().json().spec().image())
+            .distinct()
+            .count()
+        == 1) {
+      values.put(
+          "the image's digest",
+          rank ->
+              rank.statuses()
+                  .map(
+                      status ->
+                          status
+                              .path("imageID")
+                              .asText()
+                              .replaceFirst(".*sha256:(\\w{0,12}).*", "$1"))
+                  .findFirst()
+                  .orElse(""));
+    }
+    values.put("the driver", rank -> rank.node().map(NodeFacts::driver).orElse(""));
+    values.put("the kernel", rank -> rank.node().map(NodeFacts::kernel).orElse(""));
     values.put("the number of GPUs", rank -> String.valueOf(rank.gpus()));
     values.put("the machine", rank -> rank.topology().map(LinkSummary::shape).orElse("unknown"));
     values.forEach(
         (what, value) -> {
-          var tally = Tally.of(running, value);
-          hits.addIf(
-              !tally.agrees(),
-              Variables.mustAgreeBetweenRanks(what) ? "ranks-differ" : "ranks-differ.allowed",
-              what,
-              tally.describe(RankFacts::name));
+          // What is not known of a rank is no difference.
+          var tally =
+              Tally.of(
+                  running.stream().filter(rank -> !value.apply(rank).isEmpty()).toList(), value);
+          hits.about(
+                  facts.subject(List.of(), tally.minority().stream().map(RankFacts::name).toList()))
+              .addIf(
+                  !tally.agrees(),
+                  Variables.mustAgreeBetweenRanks(what) ? "ranks-differ" : "ranks-differ.allowed",
+                  what,
+                  tally.describe(RankFacts::name));
         });
   }
 }

@@ -10,7 +10,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** The rates that nccl-tests and CUDA's {@code p2pBandwidthLatencyTest} print, in GB/s. */
-public final class BandwidthReader {
+public final class BandwidthReader implements SectionReader {
   /** Below this size, latency and not bandwidth sets an all-reduce's rate. */
   private static final long LARGE_MESSAGE = 64L << 20;
 
@@ -26,7 +26,8 @@ public final class BandwidthReader {
   private String table = "";
   private boolean p2pEnabled;
 
-  List<LineRule> rules() {
+  @Override
+  public List<LineRule> rules() {
     return List.of(
         new LineRule(
             "(Uni|Bi)directional P2P=(En|Dis)abled Bandwidth",
@@ -40,12 +41,13 @@ public final class BandwidthReader {
             this::allReduce));
   }
 
-  /** A table's rows have no keyword, so they are passed here while this is true. */
-  boolean inTable() {
+  @Override
+  public boolean isOpen() {
     return !table.isEmpty();
   }
 
-  void tableRow(LogLine line) {
+  @Override
+  public void take(LogLine line) {
     Matcher row = ROW.matcher(line.text());
     if (!row.find()) {
       table = line.text().contains("D\\D") || line.text().contains("DD ") ? table : "";

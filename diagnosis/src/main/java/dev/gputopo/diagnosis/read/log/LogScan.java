@@ -50,6 +50,12 @@ public final class LogScan {
   public final NcclTestsReader tests = new NcclTestsReader();
   public final GidTableReader gids = new GidTableReader();
 
+  public final RasTextReader ras = new RasTextReader();
+  public final StackReader stacks = new StackReader();
+  public final ProgressReader progress = new ProgressReader();
+  public final SmiFaultReader smi = new SmiFaultReader();
+
+  private final SectionReader[] sections = {bandwidth, ras, stacks};
   private final LastError lastError = new LastError();
   private final PrecedingLines preceding = new PrecedingLines();
 
@@ -62,6 +68,10 @@ public final class LogScan {
               watchdog.rules(),
               tests.rules(),
               gids.rules(),
+              ras.rules(),
+              stacks.rules(),
+              progress.rules(),
+              smi.rules(),
               lastError.rules(),
               preceding.rules())
           .flatMap(List::stream)
@@ -83,6 +93,11 @@ public final class LogScan {
 
   private boolean recognised;
 
+  /** The reader's buffer, which no empty line overwrites. */
+  private char[] lastLine = {};
+
+  private int lastLength;
+
   /**
    * Reads one log to its end, and returns whether it looks like a log or a report at all.
    *
@@ -100,6 +115,7 @@ public final class LogScan {
             log.length() > 0 && log.chars()[0] == '{'
                 ? JsonLine.of(new String(log.chars(), 0, log.length()))
                 : Optional.empty();
+        progress.outerTime = json.isEmpty() ? "" : json.get().time();
         if (json.isEmpty()) {
           scan(log, source, pod, log.number());
           continue;
@@ -115,6 +131,7 @@ public final class LogScan {
       }
     } finally {
       matches.endOfLog(position);
+      progress.endOfLog(new String(lastLine, 0, position == start ? 0 : lastLength));
     }
     return recognised;
   }
@@ -124,10 +141,17 @@ public final class LogScan {
       return;
     }
     position++;
+    lastLine = line.chars();
+    lastLength = line.length();
     keywords.clear();
     index.find(line.chars(), line.length(), keywords, offsets);
     boolean mayTell = !recognised && position - start <= LINES_TO_RECOGNISE;
-    if (mayTell || !keywords.isEmpty() || bandwidth.inTable() || lastError.isAt(position)) {
+    if (mayTell
+        || !keywords.isEmpty()
+        || bandwidth.isOpen()
+        || ras.isOpen()
+        || stacks.isOpen()
+        || lastError.isAt(position)) {
       String text = new String(line.chars(), 0, line.length());
       recognised |= take(new LogLine(text, source, pod, number, position));
       recognised |= mayTell && LOOKS_LIKE_A_LOG.matcher(text).find();
@@ -136,8 +160,10 @@ public final class LogScan {
 
   /** Gives the line to every rule that matches, and to the first signature that does. */
   private boolean take(LogLine line) {
-    if (bandwidth.inTable()) {
-      bandwidth.tableRow(line);
+    for (SectionReader section : sections) {
+      if (section.isOpen()) {
+        section.take(line);
+      }
     }
     boolean taken = false;
     for (int at = keywords.nextSetBit(0); at >= 0; at = keywords.nextSetBit(at + 1)) {

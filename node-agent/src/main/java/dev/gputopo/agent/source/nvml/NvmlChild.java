@@ -21,19 +21,23 @@ public final class NvmlChild {
   /** The branch of the facts that names each GPU. */
   public static final String IDENTITIES = "identity";
 
+  /** The line after the facts. The counters follow it. */
+  static final String COUNTERS = "\n# counters\n";
+
   private static final String CALLING = "calling ";
 
   private static final String LOADER = "the loader says: ";
 
   private NvmlChild() {}
 
-  /** Asking who uses the GPUs takes longer, so it is left to those who need it. */
-  public static List<String> command(List<String> jvmOptions, String library, boolean withUsage) {
+  /** The usage and the counters take longer to read, so they are read only on request. */
+  public static List<String> command(
+      List<String> jvmOptions, String library, boolean withUsage, boolean withCounters) {
     // Nothing runs long enough to repay its compilation.
     return JavaChild.command(
         Stream.concat(Stream.of("-Xint"), jvmOptions.stream()).toList(),
         NvmlChild.class,
-        List.of(library, String.valueOf(withUsage)));
+        List.of(library, String.valueOf(withUsage), String.valueOf(withCounters)));
   }
 
   /** The call that the child was in when its output stopped. */
@@ -61,9 +65,11 @@ public final class NvmlChild {
       JavaChild.halt(NO_LIBRARY);
       return;
     }
-    Facts facts = new NvmlScan(library).run(Boolean.parseBoolean(args[1]));
+    var scan = new NvmlScan(library);
+    Facts facts = scan.run(Boolean.parseBoolean(args[1]), Boolean.parseBoolean(args[2]));
     System.out.println();
     System.out.writeBytes(new FactFile(FactFile.Kind.NVML, facts).toFile().text().getBytes(UTF_8));
+    System.out.writeBytes(scan.counters.insert(0, COUNTERS).toString().getBytes(UTF_8));
     JavaChild.halt(0);
   }
 

@@ -21,12 +21,6 @@ final class NvmlDevice {
    */
   private static final int UNWRITTEN = -1;
 
-  private static final int FIELD_SIZE = 40;
-  private static final int FIELD_SCOPE = 4;
-  private static final int FIELD_TYPE = 24;
-  private static final int FIELD_RESULT = 28;
-  private static final int FIELD_VALUE = 32;
-
   final int index;
   final Facts facts;
   final MemorySegment handle;
@@ -34,7 +28,7 @@ final class NvmlDevice {
   private final NativeLibrary library;
   private final String onThisGpu;
   private final Struct number = Struct.ofSize(Integer.BYTES);
-  private final Struct field = Struct.ofSize(FIELD_SIZE);
+  private final FieldValues field = new FieldValues(0, 0, 1);
   private int failures;
   private boolean lastCallFailed;
 
@@ -89,25 +83,13 @@ final class NvmlDevice {
     return value == UNWRITTEN ? Optional.empty() : Optional.of(Integer.toUnsignedLong(value));
   }
 
-  /** An {@code nvmlFieldValue_t}, which has a result and a type of its own. */
   Optional<Long> field(int id, int scope) {
-    field.with(0, id).with(FIELD_SCOPE, scope).with(FIELD_RESULT, NvmlResult.NOT_SUPPORTED);
+    field.reset(id, scope);
     if (!ask("FieldValues", 1, field.memory())) {
       return Optional.empty();
     }
-    int result = field.i32(FIELD_RESULT);
-    note("nvmlDeviceGetFieldValues", result, true);
-    if (result != NvmlResult.SUCCESS) {
-      return Optional.empty();
-    }
-    return switch (field.i32(FIELD_TYPE)) {
-      case 0 -> Optional.of((long) Double.longBitsToDouble(field.i64(FIELD_VALUE)));
-      case 1 -> Optional.of(field.u32(FIELD_VALUE));
-      case 2, 3, 4 -> Optional.of(field.i64(FIELD_VALUE));
-      case 5 -> Optional.of((long) field.i32(FIELD_VALUE));
-      case 6 -> Optional.of(field.u32(FIELD_VALUE) & 0xffff);
-      default -> Optional.empty();
-    };
+    note("nvmlDeviceGetFieldValues", field.result(0), true);
+    return field.value(0);
   }
 
   private void note(String function, int result, boolean alone) {

@@ -17,12 +17,15 @@ final class NvmlScan {
   private final NativeLibrary library;
   private final Facts facts = new Facts();
 
+  /** The lines of {@link CounterQueries}. */
+  final StringBuilder counters = new StringBuilder();
+
   NvmlScan(NativeLibrary library) {
     this.library = library;
   }
 
   /** With an {@code error} at the top, NVML would not start or count its GPUs. */
-  Facts run(boolean withUsage) {
+  Facts run(boolean withUsage, boolean withCounters) {
     int started = call("nvmlInit_v2");
     if (started != NvmlResult.SUCCESS) {
       facts.put("error", started);
@@ -48,6 +51,13 @@ final class NvmlScan {
             gpus.stream()
                 .filter(peer -> peer.index != gpu.index && !peer.isLost())
                 .forEach(peer -> askPair(gpu, peer)));
+    // It is announced in every scan, so that a steady machine always prints the same.
+    NvmlChild.announce("the questions on throttling and link errors");
+    for (NvmlDevice gpu : gpus) {
+      if (withCounters && !gpu.isLost()) {
+        CounterQueries.ask(library, gpu, counters);
+      }
+    }
     call("nvmlShutdown");
     return facts;
   }

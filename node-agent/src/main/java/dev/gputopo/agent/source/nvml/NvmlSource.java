@@ -7,6 +7,7 @@ import dev.gputopo.agent.process.JavaChild;
 import dev.gputopo.agent.process.ProcessResult;
 import dev.gputopo.agent.source.DriverLibraryLocator;
 import dev.gputopo.agent.source.FactSource;
+import dev.gputopo.agent.source.FaultCounter;
 import dev.gputopo.agent.source.GpuIdentity;
 import dev.gputopo.agent.source.LinkUnderLoad;
 import dev.gputopo.agent.source.NoGpuRuntimeException;
@@ -46,6 +47,8 @@ public final class NvmlSource implements FactSource {
   private @Nullable ProcessResult lastSteadyRun;
   private List<TextFile> lastFiles = List.of();
   private boolean asksForUsage;
+  private boolean asksForCounters;
+  private String counters = "";
 
   public NvmlSource(
       DriverLibraryLocator locations, Map<String, String> environment, Duration timeout) {
@@ -65,6 +68,7 @@ public final class NvmlSource implements FactSource {
   public List<TextFile> read(List<String> busIds, Consumer<String> problems)
       throws InterruptedException {
     failedCalls = List.of();
+    counters = "";
     var failure = NoGpuRuntimeException.missing(LIBRARY + " was not found");
     // The search takes hundreds of system calls, so the library that worked last time goes first.
     Iterator<String> libraries =
@@ -74,7 +78,7 @@ public final class NvmlSource implements FactSource {
             .iterator();
     while (libraries.hasNext()) {
       String library = libraries.next();
-      ProcessResult child = run(library);
+      ProcessResult child = takeCounters(run(library));
       if (child.exitCode() == NvmlChild.NO_LIBRARY) {
         failure = loadFailure(library, NvmlChild.loaderError(child.output())).orElse(failure);
         continue;
@@ -106,15 +110,27 @@ public final class NvmlSource implements FactSource {
   /** A JVM that cannot write its archive, as on a full disk, aborts. That is no fault of NVML's. */
   private ProcessResult run(String library) throws InterruptedException {
     List<String> options = archive.map(ClassArchive::jvmOptions).orElse(List.of());
-    ProcessResult child = runner.run(NvmlChild.command(options, library, asksForUsage));
+    ProcessResult child =
+        runner.run(NvmlChild.command(options, library, asksForUsage, asksForCounters));
     if (options.isEmpty() || child.exitCode() != JVM_ABORTED) {
       return child;
     }
-    ProcessResult withoutArchive = runner.run(NvmlChild.command(List.of(), library, asksForUsage));
+    ProcessResult withoutArchive =
+        runner.run(NvmlChild.command(List.of(), library, asksForUsage, asksForCounters));
     if (withoutArchive.exitCode() != JVM_ABORTED) {
       archive = Optional.empty();
     }
     return withoutArchive;
+  }
+
+  /** Removes the counters from the output, where their changes would hide a steady machine. */
+  private ProcessResult takeCounters(ProcessResult child) {
+    int start = child.output().lastIndexOf(NvmlChild.COUNTERS);
+    if (start < 0 || !child.succeeded()) {
+      return child;
+    }
+    counters = child.output().substring(start);
+    return new ProcessResult(child.ending(), child.exitCode(), child.output().substring(0, start));
   }
 
   /** Empty if the loader's own search found nothing. */
@@ -153,6 +169,15 @@ public final class NvmlSource implements FactSource {
 
   public void askForUsage(boolean asks) {
     asksForUsage = asks;
+  }
+
+  public void askForCounters(boolean asks) {
+    asksForCounters = asks;
+  }
+
+  /** The counters of the last read, if it was asked for them. */
+  public List<FaultCounter> counters() {
+    return CounterQueries.parse(counters);
   }
 
   public String driver() {

@@ -41,8 +41,8 @@ public record ProfileValues(
   public static final String NAME = Variables.POLICY_NAME;
   public static final String RESERVED = "^NCCL_(P2P_DISABLE|P2P_LEVEL|MNNVL_.*|CUMEM_ENABLE)$";
   public static final String NAME_RULE =
-      "every name must start with NCCL_, RCCL_, HSA_, TORCH_NCCL_, UCX_, NVSHMEM_, FI_, GLOO_,"
-          + " VLLM_ or SGLANG_";
+      "every name must start with NCCL_, RCCL_, HSA_, TORCH_NCCL_, TORCH_FR_, UCX_, NVSHMEM_, FI_,"
+          + " GLOO_, VLLM_ or SGLANG_";
   public static final String RESERVED_RULE =
       "the P2P, MNNVL and cuMem variables are set through mode, p2pLevel and mnnvl";
   public static final String DEFAULT_RULE =

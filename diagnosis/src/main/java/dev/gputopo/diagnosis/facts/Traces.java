@@ -1,0 +1,15 @@
+package dev.gputopo.diagnosis.facts;
+
+import dev.gputopo.diagnosis.read.ras.RasReport;
+import dev.gputopo.diagnosis.read.recorder.FlightRecords;
+import java.util.List;
+
+/**
+ * What shows where a job's ranks stand, apart from its logs.
+ *
+ * @param ras the samples of NCCL's RAS service, oldest first
+ * @param asked whether the service was to be asked, whatever came of it
+ */
+public record Traces(List<RasReport> ras, FlightRecords dumps, boolean asked) {
+  public static final Traces NONE = new Traces(List.of(), new FlightRecords(), false);
+}

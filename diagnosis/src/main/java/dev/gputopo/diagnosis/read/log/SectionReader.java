@@ -1,0 +1,13 @@
+package dev.gputopo.diagnosis.read.log;
+
+import java.util.List;
+
+/** Reads a table or a report whose lines have no keyword. One of its rules opens it. */
+interface SectionReader {
+  List<LineRule> rules();
+
+  /** While this is true, it gets every line. */
+  boolean isOpen();
+
+  void take(LogLine line);
+}

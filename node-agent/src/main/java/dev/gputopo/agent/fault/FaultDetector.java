@@ -1,0 +1,55 @@
+package dev.gputopo.agent.fault;
+
+import dev.gputopo.agent.health.FaultMetrics;
+import dev.gputopo.agent.source.FaultCounter;
+import dev.gputopo.core.hardware.FaultKind;
+import dev.gputopo.core.hardware.RecentFaults;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+
+/** Finds faults by comparing each reading of a counter with the one before. */
+final class FaultDetector {
+  private record Key(String device, FaultKind kind, String source) {}
+
+  private record Reading(long total, Instant at) {}
+
+  private final Map<Key, Reading> previous = new HashMap<>();
+  private final FaultMetrics metrics;
+
+  FaultDetector(FaultMetrics metrics) {
+    this.metrics = metrics;
+  }
+
+  /** A first reading is never a fault, as a counter does not tell when it rose. */
+  List<RecentFaults.Fault> judge(List<FaultCounter> counters, Instant now) {
+    var faults = new LinkedHashSet<RecentFaults.Fault>();
+    for (FaultCounter counter : counters) {
+      Reading before =
+          previous.put(
+              new Key(counter.device(), counter.kind(), counter.source()),
+              new Reading(counter.total(), now));
+      if (before != null && showsFault(counter, before, now)) {
+        faults.add(new RecentFaults.Fault(counter.kind(), counter.device(), now));
+      }
+    }
+    faults.forEach(metrics::found);
+    return List.copyOf(faults);
+  }
+
+  private boolean showsFault(FaultCounter counter, Reading before, Instant now) {
+    if (counter.source().equals(FaultCounter.NOW)) {
+      // NVML also reports a slowdown for a moment when the clocks change, so once is not enough.
+      return counter.total() > 0 && before.total() > 0;
+    }
+    // A counter that fell has been reset.
+    long rise = counter.total() - before.total();
+    if (rise > 0) {
+      metrics.rose(counter, rise);
+    }
+    return counter.kind().exceeded(rise, Duration.between(before.at(), now));
+  }
+}
