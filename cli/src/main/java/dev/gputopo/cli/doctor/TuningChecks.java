@@ -91,7 +91,8 @@ record TuningChecks(Examination run, RankFacts pod, Hits hits) {
     hits.addIf(
         pod.gpus() > 0 && json.containers().stream().anyMatch(ContainerJson::hasEnvFrom),
         "env-from");
-    if (pod.gpus() > 1
+    // A pod may hold GPUs under a resource name that no policy knows.
+    if (pod.gpus() != 1
         && pod.topology()
             .flatMap(NodeTopology::graph)
             .filter(graph -> graph.coverage() == Coverage.PARTIAL)

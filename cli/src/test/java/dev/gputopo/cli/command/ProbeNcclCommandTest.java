@@ -19,7 +19,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** {@code probe nccl} from the command line to the stored result. It needs 96 MiB in /dev/shm. */
+/** {@code probe nccl} from the command line to the stored result. It needs 160 MiB in /dev/shm. */
 @Tag("slow")
 class ProbeNcclCommandTest {
   @TempDir Path directory;

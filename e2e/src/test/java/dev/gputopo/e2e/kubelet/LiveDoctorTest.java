@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.gputopo.agent.fake.RealNccl;
-import dev.gputopo.core.Keys;
 import dev.gputopo.e2e.support.KubeletCluster;
 import dev.gputopo.e2e.support.KubeletTest;
 import dev.gputopo.e2e.support.NcclPods;
@@ -44,7 +43,7 @@ class LiveDoctorTest extends KubeletTest {
     schedule(
         NcclPods.running("train-" + rank, nccl, directory, 1, script)
             .editMetadata()
-            .addToLabels(Keys.GROUP, "train")
+            .addToLabels("training.kubeflow.org/job-name", "train")
             .endMetadata());
   }
 
@@ -53,7 +52,7 @@ class LiveDoctorTest extends KubeletTest {
   }
 
   private static List<String> live(Path kubeconfig) throws IOException {
-    return inProcess(kubeconfig, "", "doctor", "job", "group/train", "--live", "-o", "json")
+    return inProcess(kubeconfig, "", "doctor", "job", "pytorchjob/train", "--live", "-o", "json")
         .findings()
         .stream()
         .filter(one -> one.matches("\\w+ (ras|rank-|communicator).*"))
@@ -100,7 +99,7 @@ class LiveDoctorTest extends KubeletTest {
         .succeeded();
     Path viewer =
         kubeconfigWith(kubectl("", "create", "token", "viewer").succeeded().out().strip());
-    assertThat(inProcess(viewer, "", "doctor", "job", "group/train", "--live").out())
+    assertThat(inProcess(viewer, "", "doctor", "job", "pytorchjob/train", "--live").out())
         .contains("pods/portforward");
   }
 }

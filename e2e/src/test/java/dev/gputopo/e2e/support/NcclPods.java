@@ -32,6 +32,21 @@ public final class NcclPods {
             .withArgs(rank + script)
             .endContainer()
             .endSpec();
+    // NCCL 2.32 needs more than a container's 64 MiB for each rank.
+    pod.editSpec()
+        .addNewVolume()
+        .withName("shm")
+        .withNewEmptyDir()
+        .withMedium("Memory")
+        .endEmptyDir()
+        .endVolume()
+        .editFirstContainer()
+        .addNewVolumeMount()
+        .withName("shm")
+        .withMountPath("/dev/shm")
+        .endVolumeMount()
+        .endContainer()
+        .endSpec();
     List<Path> mounts =
         List.of(
             Path.of("/lib"),

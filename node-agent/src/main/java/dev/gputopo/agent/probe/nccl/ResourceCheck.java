@@ -19,7 +19,9 @@ public record ResourceCheck(Path root) {
   static final long RANK_MIB = 768;
 
   static final long PARENT_MIB = 256;
-  static final long SHARED_MIB_PER_RANK = 48;
+
+  /** NCCL 2.32 takes 66 MiB for each rank's proxy alone. */
+  static final long SHARED_MIB_PER_RANK = 80;
 
   /** What is lacking, with the step that would fix it. */
   Optional<String> shortage(int ranks) {

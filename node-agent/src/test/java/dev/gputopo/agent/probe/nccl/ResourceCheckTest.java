@@ -38,6 +38,6 @@ class ResourceCheckTest {
   void twoRanksNeedMoreSharedMemoryThanAContainerHasByDefault() {
     assertThat(new ResourceCheck(root).shortage(1)).isEmpty();
     assertThat(new ResourceCheck(root).shortage(2).orElseThrow())
-        .startsWith("2 ranks need 96 MiB in /dev/shm, and 0 are free");
+        .startsWith("2 ranks need 160 MiB in /dev/shm, and 0 are free");
   }
 }
