@@ -79,6 +79,7 @@ class HardwareCheckTest {
             "ok probe pcie: verified",
             "not checked probe p2p: there is nothing to test",
             "ok probe nccl: verified, with two ranks on the one GPU",
+            "ok probe network: right values, as two nodes on one GPU",
             "not checked the all-reduce with NCCL's defaults against PyTorch")
         .containsPattern("FAILED copies to GPU0: [\\d.]+ GB/s, but 0.01 by PyTorch");
     assertThat(directory.resolve("gputopo-hardware-check.txt"))

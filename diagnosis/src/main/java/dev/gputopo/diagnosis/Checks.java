@@ -16,6 +16,7 @@ import dev.gputopo.diagnosis.check.job.GroupChecks;
 import dev.gputopo.diagnosis.check.job.UnexplainedFailure;
 import dev.gputopo.diagnosis.check.job.WatchdogChecks;
 import dev.gputopo.diagnosis.check.network.GidChecks;
+import dev.gputopo.diagnosis.check.network.PairChecks;
 import dev.gputopo.diagnosis.check.network.RdmaAccessChecks;
 import dev.gputopo.diagnosis.check.network.TransportChecks;
 import dev.gputopo.diagnosis.check.release.ReleaseChecks;
@@ -29,6 +30,7 @@ import java.util.List;
 final class Checks {
   static final List<Check> ALL =
       List.of(
+          new PairChecks(),
           new FirstCause(),
           new RasChecks(),
           new RecorderChecks(),

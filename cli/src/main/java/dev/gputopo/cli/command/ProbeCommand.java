@@ -25,6 +25,7 @@ import dev.gputopo.core.probe.Probe;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.core.topology.Vendor;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -42,11 +43,14 @@ import picocli.CommandLine.ParentCommand;
 @Command(
     name = "probe",
     description =
-        "Move data to find out whether PCIe, P2P, IMEX or NCCL works. Only idle GPUs are probed.",
+        "Move data to find out whether PCIe, P2P, IMEX, NCCL or the network between nodes works."
+            + " Only idle GPUs are probed.",
     footer = {
       "  gputopo probe p2p",
       "  gputopo probe pcie --device 0 --sweep",
-      "  gputopo probe nccl --library /path/to/libnccl.so.2"
+      "  gputopo probe nccl --library /path/to/libnccl.so.2",
+      "  gputopo probe network --like train-0 --nodes 8",
+      "  gputopo probe network --rendezvous gpu1:29777 --nodes 2 --node-rank 0"
     })
 public final class ProbeCommand implements Callable<Integer> {
   private static final int MAX_RANKS = 8;
@@ -55,7 +59,10 @@ public final class ProbeCommand implements Callable<Integer> {
   @ParentCommand
   CommandContext main;
 
-  @Parameters(arity = "0..1", paramLabel = "PROBE", description = "pcie, p2p, imex or nccl.")
+  @Parameters(
+      arity = "0..1",
+      paramLabel = "PROBE",
+      description = "pcie, p2p, imex, nccl or network.")
   @Nullable Probe probe;
 
   @Option(
@@ -71,7 +78,9 @@ public final class ProbeCommand implements Callable<Integer> {
   @Option(
       names = "--library",
       paramLabel = "PATH",
-      description = "For nccl: the libnccl.so.2 or RCCL to test. Default: search the usual places.")
+      description =
+          "For nccl and network: the libnccl.so.2 or RCCL to test. Default: search the usual"
+              + " places.")
   @Nullable String library;
 
   @Option(
@@ -83,10 +92,14 @@ public final class ProbeCommand implements Callable<Integer> {
   @Option(
       names = "--start-timeout",
       paramLabel = "SECONDS",
-      description = "For nccl: how long NCCL's start may take. Default: ${DEFAULT-VALUE}.")
+      description =
+          "For nccl and network: how long NCCL's start, or the wait for nodes, may take. Default:"
+              + " ${DEFAULT-VALUE}.")
   int startTimeoutSeconds = Timeouts.DEFAULT_START_SECONDS;
 
-  @Option(names = "--nccl-log", description = "For nccl: print NCCL's own log to stderr.")
+  @Option(
+      names = "--nccl-log",
+      description = "For nccl and network: print NCCL's own log to stderr.")
   boolean ncclLog;
 
   @Option(names = "--check", description = "Only test that the libraries load.")
@@ -97,20 +110,19 @@ public final class ProbeCommand implements Callable<Integer> {
       description = "Probe even a GPU that is in use. The findings are then not kept.")
   boolean force;
 
+  @Mixin NetworkProbe network = new NetworkProbe();
   @Mixin IdleOptions idle = new IdleOptions();
   @Mixin MachineOptions machine = new MachineOptions();
   @Mixin OutputOption output = new OutputOption();
 
   @Override
-  public Integer call() throws InterruptedException {
+  public Integer call() throws InterruptedException, IOException {
     checkOptions();
+    if (probe == Probe.NETWORK && !check) {
+      return network.run(this);
+    }
     LocalTopologySource here = machine.open(main);
-    var prober =
-        new Prober(
-            here,
-            Optional.of(idle.check(machine.root(), false)).filter(_ -> !force),
-            main.environment,
-            machine.timeout());
+    Prober prober = prober(here);
     if (check) {
       checkLibraries(prober, here.scan().capture().topology().vendor());
       return 0;
@@ -122,15 +134,41 @@ public final class ProbeCommand implements Callable<Integer> {
     return failed ? ExceptionHandler.FAILED : 0;
   }
 
+  Prober prober(LocalTopologySource here) {
+    return new Prober(
+        here,
+        Optional.of(idle.check(machine.root(), false)).filter(_ -> !force),
+        main.environment,
+        machine.timeout());
+  }
+
+  Duration startTimeout() {
+    return Inputs.seconds("--start-timeout", startTimeoutSeconds, 1, 3600);
+  }
+
+  NcclRequest ncclRequest() {
+    return NcclRequest.of(
+        NcclOptions.library(library),
+        devices,
+        ranks,
+        startTimeout(),
+        ncclLog ? this::printError : _ -> {});
+  }
+
   private void checkOptions() {
     if (probe == null && !check) {
-      throw new BadInputException("name a probe: pcie, p2p, imex or nccl");
+      throw new BadInputException("name a probe: pcie, p2p, imex, nccl or network");
     }
     if (sweep && probe != Probe.PCIE) {
       throw new BadInputException("--sweep is for the pcie probe");
     }
-    if ((library != null || ranks != 1 || ncclLog) && probe != Probe.NCCL) {
+    if ((ranks != 1 || ((library != null || ncclLog) && probe != Probe.NETWORK))
+        && probe != Probe.NCCL) {
       throw new BadInputException("--library, --ranks and --nccl-log are for the nccl probe");
+    }
+    if (network.isAskedFor() && probe != Probe.NETWORK) {
+      throw new BadInputException(
+          "--nodes and the options that go with it are for the network probe");
     }
     if (ranks < 1 || ranks > MAX_RANKS) {
       throw new BadInputException("--ranks must be from 1 to " + MAX_RANKS);
@@ -141,7 +179,7 @@ public final class ProbeCommand implements Callable<Integer> {
     RuntimeLibrary runtime = prober.findRuntime(vendor);
     var found = new LinkedHashMap<>(Map.of("runtime", runtime.file()));
     var text = new StringBuilder(runtime.file() + " loads and starts.\n");
-    if (probe == Probe.NCCL) {
+    if (probe == Probe.NCCL || probe == Probe.NETWORK) {
       NcclRun.Library nccl = prober.findNccl(runtime, NcclOptions.library(library));
       found.put("library", nccl.path());
       found.put("version", nccl.version());
@@ -168,14 +206,7 @@ public final class ProbeCommand implements Callable<Integer> {
 
   private boolean runNccl(Prober prober, ProbeStore store) throws InterruptedException {
     Prober.NcclOutcome outcome =
-        prober.runNccl(
-            NcclRequest.of(
-                NcclOptions.library(library),
-                devices,
-                ranks,
-                Inputs.seconds("--start-timeout", startTimeoutSeconds, 1, 3600),
-                ncclLog ? this::printError : _ -> {}),
-            (topology, trial) -> progress(trial.describe(topology)));
+        prober.runNccl(ncclRequest(), (topology, trial) -> progress(trial.describe(topology)));
     NodeTopology topology = outcome.scan().capture().topology();
     NcclReport report = NcclReport.of(topology, outcome.run());
     output.print(main.out, () -> NcclText.of(report, topology.vendor()), () -> report);
@@ -186,7 +217,7 @@ public final class ProbeCommand implements Callable<Integer> {
     return outcome.run().verdict().isFailure();
   }
 
-  private void progress(String line) {
+  void progress(String line) {
     if (output.format == OutputOption.Format.TEXT) {
       printError(line);
     }

@@ -49,8 +49,7 @@ public final class JobDoctor {
         .filter(pod -> pod.pod().mayAskForGpus())
         .forEach(pod -> new TuningChecks(run, pod, run.hits.about("pod " + pod.name())).faults());
     run.doctor.examine(
-        JobFacts.ofJob(pods, PodLogs.read(run, pods, depth.logs()), run.view.policies())
-            .with(depth.traces(run, pods)));
+        depth.gather(run, pods, pods, logs -> JobFacts.ofJob(pods, logs, run.view.policies())));
     return new Result(
         pods.stream().map(pod -> Rank.of(pod, run.isTuned(pod))).toList(), run.doctor.diagnosis());
   }

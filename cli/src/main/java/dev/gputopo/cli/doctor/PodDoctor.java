@@ -30,13 +30,11 @@ public final class PodDoctor {
     run.hits.notCheckedIf(group.size() > 1, "other-ranks.pod", name, namespace);
     return run.doctor
         .examine(
-            JobFacts.ofPod(
-                    pod,
-                    "",
-                    group,
-                    PodLogs.read(run, List.of(pod), depth.logs()),
-                    run.view.policies())
-                .with(depth.traces(run, group)))
+            depth.gather(
+                run,
+                List.of(pod),
+                group,
+                logs -> JobFacts.ofPod(pod, "", group, logs, run.view.policies())))
         .diagnosis();
   }
 

@@ -29,6 +29,10 @@ public record Workload(String source, ObjectNode pod, List<String> notes) {
         + object.at("/metadata/name").asText(object.at("/metadata/generateName").asText());
   }
 
+  public boolean isFrom(JsonNode object) {
+    return (source + " ").startsWith(nameOf(object) + " ");
+  }
+
   /** A Pod itself, or the pods that another object's controller would create. */
   static List<Workload> in(JsonNode object, ObjectIndex others) {
     String name = nameOf(object);

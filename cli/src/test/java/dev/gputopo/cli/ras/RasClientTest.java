@@ -100,7 +100,7 @@ class RasClientTest {
                 host ->
                     new RasReport.Member(
                         0,
-                        new RasReport.Process("10.0.0." + host, 1),
+                        new RasReport.RankProcess("10.0.0." + host, 1),
                         "0",
                         RasReport.State.RUNNING,
                         Map.of()))

@@ -60,6 +60,16 @@ public final class PcieRateCheck {
     return best.flatMap(rate -> theoretical.map(limit -> (double) rate / limit));
   }
 
+  /** Returns the link's theoretical rate in GB/s, at its highest generation and width. */
+  public static Optional<Double> mostGbytes(Pcie link) {
+    return Optional.ofNullable(link.maxGeneration())
+        .filter(generation -> generation >= 1 && generation <= LANE_RATES.size())
+        .flatMap(
+            generation ->
+                Optional.ofNullable(link.maxWidth())
+                    .map(width -> width * LANE_RATES.get(generation - 1) / 1000.0));
+  }
+
   private static Optional<String> fault(ProbeResult finding, Pcie link) {
     Optional<Double> share = share(finding);
     // Over Grace's C2C link, the data does not take PCIe at all.

@@ -2,17 +2,17 @@ package dev.gputopo.core.probe;
 
 import dev.gputopo.core.topology.LowerCaseNamed;
 import java.util.List;
-import java.util.stream.Stream;
 
-/** The probes. NCCL's results are {@link NcclTrial}s, and the others' are {@link ProbeResult}s. */
+/** The probes. */
 public enum Probe implements LowerCaseNamed {
   PCIE,
   P2P,
   IMEX,
-  NCCL;
+  NCCL,
+  NETWORK;
 
-  /** Those that run in one child process, which are all but NCCL's. */
+  /** Returns those that run in one child process, and give {@link ProbeResult}s. */
   public static List<Probe> copies() {
-    return Stream.of(values()).filter(probe -> probe != NCCL).toList();
+    return List.of(PCIE, P2P, IMEX);
   }
 }

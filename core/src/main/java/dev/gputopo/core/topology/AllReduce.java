@@ -109,7 +109,7 @@ public record AllReduce(
   /** A rate for a sentence: whole GB/s from 10 up, and one decimal below that. */
   public static String format(double gbytes) {
     return BigDecimal.valueOf(gbytes)
-        .setScale(gbytes < 10 ? 1 : 0, RoundingMode.DOWN)
+        .setScale(gbytes < 0.1 ? 3 : gbytes < 10 ? 1 : 0, RoundingMode.DOWN)
         .stripTrailingZeros()
         .toPlainString();
   }

@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 public final class ComputePorts {
   /** One port of one adapter. */
   public record Port(Nic nic, Nic.PortStatus status) {
-    double gbits() {
+    public double gbits() {
       return requireNonNullElse(status.gbits(), 0.0);
     }
 

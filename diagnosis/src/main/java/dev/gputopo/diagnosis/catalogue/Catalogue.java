@@ -30,6 +30,7 @@ public final class Catalogue {
           "p2p",
           "settings",
           "network",
+          "pairs",
           "hang",
           "job",
           "release",

@@ -142,7 +142,8 @@ public final class Hit {
 
   /** The step asks to remove only what is set, and to set only what is not. */
   private String step(CatalogueEntry words, JobFacts facts) {
-    String step = words.filled("next", values);
+    String step =
+        words.filled("next", values).replace("`gputopo probe network`", networkProbe(facts));
     String workaround = words.one("workaround");
     if (!workaround.isEmpty() && facts.environment().firstOf(Pattern.quote(workaround)).isEmpty()) {
       step += ". Until then, try " + workaround;
@@ -155,5 +156,23 @@ public final class Hit {
     return set.isEmpty()
         ? step
         : "Remove " + String.join(" and ", set) + ", which the job sets. " + step;
+  }
+
+  /** Returns the command that tests the network for this job, as far as the job is known. */
+  private static String networkProbe(JobFacts facts) {
+    long nodes =
+        facts.group().stream()
+            .map(rank -> rank.info().node())
+            .filter(node -> !node.isEmpty())
+            .distinct()
+            .count();
+    return facts.ranks().stream()
+        .filter(rank -> nodes > 0 && rank.gpus() > 0)
+        .findFirst()
+        .map(
+            rank ->
+                "`gputopo probe network --like %s -n %s --nodes %d`"
+                    .formatted(rank.name(), rank.info().namespace(), Math.max(2, nodes)))
+        .orElse("`gputopo probe network`");
   }
 }

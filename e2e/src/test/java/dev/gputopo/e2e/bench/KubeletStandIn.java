@@ -52,7 +52,7 @@ final class KubeletStandIn implements AutoCloseable {
   Path kubeconfig(Path file) throws IOException {
     return Files.writeString(
         file,
-        "{current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}], users: [{name: u, user: {token: t}}], clusters: [{name: c, cluster: {server: 'http://127.0.0.1:%d'}}]}"
+        "---\n{current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}], users: [{name: u, user: {token: t}}], clusters: [{name: c, cluster: {server: 'http://127.0.0.1:%d'}}]}"
             .formatted(server.getLocalPort()));
   }
 

@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /**
  * Pods on the real kubelet whose ranks run the real NCCL, with this machine's libraries mounted.
@@ -32,6 +33,15 @@ public final class NcclPods {
             .withArgs(rank + script)
             .endContainer()
             .endSpec();
+    mount(pod, directory, nccl.directory(), nccl.library().getParent());
+    return pod;
+  }
+
+  /**
+   * Mounts this machine's glibc and these libraries, a directory to write to, and memory at
+   * /dev/shm.
+   */
+  public static void mount(PodBuilder pod, Path directory, Path... libraries) throws IOException {
     // NCCL 2.32 needs more than a container's 64 MiB for each rank.
     pod.editSpec()
         .addNewVolume()
@@ -48,12 +58,9 @@ public final class NcclPods {
         .endContainer()
         .endSpec();
     List<Path> mounts =
-        List.of(
-            Path.of("/lib"),
-            Path.of("/lib64"),
-            nccl.directory(),
-            nccl.library().getParent(),
-            directory);
+        Stream.concat(
+                Stream.of(Path.of("/lib"), Path.of("/lib64"), directory), Stream.of(libraries))
+            .toList();
     for (Path path : mounts) {
       String volume = "host-" + mounts.indexOf(path);
       pod.editSpec()
@@ -70,6 +77,5 @@ public final class NcclPods {
           .endContainer()
           .endSpec();
     }
-    return pod;
   }
 }

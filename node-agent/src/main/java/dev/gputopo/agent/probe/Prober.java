@@ -7,12 +7,16 @@ import dev.gputopo.agent.probe.child.RuntimeLibrary;
 import dev.gputopo.agent.probe.nccl.NcclLocator;
 import dev.gputopo.agent.probe.nccl.NcclProbe;
 import dev.gputopo.agent.probe.nccl.NcclRequest;
+import dev.gputopo.agent.probe.nccl.NodeRanks;
+import dev.gputopo.agent.probe.nccl.Timeouts;
 import dev.gputopo.agent.process.ChildRunner;
 import dev.gputopo.agent.process.JavaChild;
 import dev.gputopo.agent.scan.LocalTopologySource;
 import dev.gputopo.agent.scan.Scan;
+import dev.gputopo.agent.source.NoGpuRuntimeException;
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.capture.facts.ImexFacts;
+import dev.gputopo.core.network.NetworkNode;
 import dev.gputopo.core.probe.NcclRun;
 import dev.gputopo.core.probe.NcclTrial;
 import dev.gputopo.core.probe.PcieRateCheck;
@@ -90,7 +94,51 @@ public final class Prober {
 
   public NcclRun.Library findNccl(RuntimeLibrary runtime, Optional<Path> given)
       throws InterruptedException {
-    return new NcclLocator(machine.driverFiles(), environment, timeout).find(runtime, given);
+    return new NcclLocator(machine.driverFiles(), environment, timeout).find(runtime, given, false);
+  }
+
+  /** This node's ranks for a test between nodes, and what the other nodes are told about it. */
+  public record ReadyNode(NetworkNode node, NodeRanks ranks) {}
+
+  public ReadyNode prepareForNetwork(String name, NcclRequest request) throws InterruptedException {
+    IdleGpus chosen = chooseIdle(request.devices().isEmpty() ? visibleGpus() : request.devices());
+    NodeTopology topology = chosen.scan().capture().topology();
+    RuntimeLibrary runtime = findRuntime(topology.vendor());
+    var ranks =
+        new NodeRanks(
+            runtime,
+            new NcclLocator(machine.driverFiles(), environment, timeout)
+                .find(runtime, request.library(), true),
+            chosen.gpus().stream().map(gpu -> requireNonNull(gpu.busId())).toList(),
+            environment,
+            new Timeouts(timeout, request.startTimeout()),
+            request.log());
+    Optional<String> shortage =
+        chosen.gpus().isEmpty()
+            ? Optional.of("every GPU is lost or split into slices")
+            : ranks.shortage();
+    if (shortage.isPresent()) {
+      throw new NoGpuRuntimeException(NoGpuRuntimeException.Kind.FAILED, shortage.get());
+    }
+    return new ReadyNode(
+        NetworkNode.of(
+            name,
+            topology,
+            chosen.gpus().stream().map(Gpu::index).toList(),
+            !"0".equals(environment.get("NCCL_MNNVL_ENABLE"))),
+        ranks);
+  }
+
+  /** A privileged container sees every GPU. This variable names those that it was given. */
+  private List<Integer> visibleGpus() throws InterruptedException {
+    String given = environment.getOrDefault("NVIDIA_VISIBLE_DEVICES", "");
+    return given.startsWith("GPU-")
+        ? machine.scan().uuids().entrySet().stream()
+            .filter(gpu -> given.contains(gpu.getValue()))
+            .map(Map.Entry::getKey)
+            .sorted()
+            .toList()
+        : List.of();
   }
 
   public Outcome run(Request request, BiConsumer<NodeTopology, ProbeResult> progress)

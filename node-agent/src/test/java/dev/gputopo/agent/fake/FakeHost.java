@@ -109,6 +109,23 @@ public final class FakeHost {
     return this;
   }
 
+  /**
+   * Makes it a node of {@code probe network}, with one GPU. The lines are those of fake-nccl-tcp.c.
+   */
+  public FakeHost networkNode(String name, String... lines) {
+    environment.putAll(
+        Map.of(
+            "GPUTOPO_PROBE_TOKEN",
+            "secret",
+            "GPUTOPO_PROBE_NODE",
+            name,
+            "NCCL_SOCKET_IFNAME",
+            "lo"));
+    return nvml(FakeMachine.cards(1, "NVIDIA L4"))
+        .runtime(FakeLibrary.CUDA, 1)
+        .runtime(FakeLibrary.NCCL_OVER_TCP, 1, lines);
+  }
+
   /** For the launcher, which needs the usual programs too. */
   public Map<String, String> launcherEnvironment() {
     var all = new HashMap<>(environment);

@@ -15,7 +15,8 @@ public enum FakeLibrary {
   OLD_NVML("libnvidia-ml.so.1", "fake-nvml.c"),
   CUDA("libcuda.so.1", "fake-cuda.c"),
   HIP("libamdhip64.so", "fake-hip.c"),
-  NCCL("libnccl.so.2", "fake-nccl.c");
+  NCCL("libnccl.so.2", "fake-nccl.c"),
+  NCCL_OVER_TCP("libnccl.so.2", "fake-nccl-tcp.c");
 
   private static final Map<FakeLibrary, Path> BUILT = new EnumMap<>(FakeLibrary.class);
   private static final Path ROOT = Path.of(System.getProperty("gputopo.root"));
@@ -68,7 +69,7 @@ public enum FakeLibrary {
     return switch (this) {
       case NVML, OLD_NVML -> Path.of(tool("nvml.h")).getParent();
       case CUDA -> Path.of(tool("cuda.h")).getParent();
-      case NCCL -> Path.of(tool("nccl.h")).getParent();
+      case NCCL, NCCL_OVER_TCP -> Path.of(tool("nccl.h")).getParent();
       case HIP -> Path.of(tool("hip.h")).getParent().getParent();
     };
   }

@@ -39,7 +39,7 @@ final class RasVerdict {
   private final boolean twoSamples;
 
   /** Each process as a member of its largest communicator, which gives its global rank. */
-  private final Map<RasReport.Process, RasReport.Member> global = new HashMap<>();
+  private final Map<RasReport.RankProcess, RasReport.Member> global = new HashMap<>();
 
   RasVerdict(JobFacts facts, Hits hits) {
     this.facts = facts;
@@ -54,10 +54,10 @@ final class RasVerdict {
   }
 
   void report() {
-    List<RasReport.Process> dead = in(last, RasReport.State.DEAD);
-    List<RasReport.Process> silent = in(last, RasReport.State.SILENT);
-    List<RasReport.Process> failed = in(last, RasReport.State.FAILED);
-    List<RasReport.Process> absent = in(last, RasReport.State.ABSENT);
+    List<RasReport.RankProcess> dead = in(last, RasReport.State.DEAD);
+    List<RasReport.RankProcess> silent = in(last, RasReport.State.SILENT);
+    List<RasReport.RankProcess> failed = in(last, RasReport.State.FAILED);
+    List<RasReport.RankProcess> absent = in(last, RasReport.State.ABSENT);
     if (!dead.isEmpty() || !silent.isEmpty()) {
       Stream.of(dead, silent)
           .filter(gone -> !gone.isEmpty())
@@ -89,8 +89,8 @@ final class RasVerdict {
   }
 
   private void counts() {
-    Map<RasReport.Process, Long> before = launched(first);
-    Map<RasReport.Process, Long> after = launched(last);
+    Map<RasReport.RankProcess, Long> before = launched(first);
+    Map<RasReport.RankProcess, Long> after = launched(last);
     Predicate<RasReport.Member> hasMoved =
         member ->
             twoSamples
@@ -98,7 +98,7 @@ final class RasVerdict {
                 && !Objects.equals(before.get(member.process()), after.get(member.process()));
     // A step may be longer than the time between the samples.
     boolean hung = twoSamples ? !StallChecks.isWithinAStep(facts) : facts.logs().hang().isPresent();
-    var standstill = new Standstill<RasReport.Process, RasReport.Communicator>();
+    var standstill = new Standstill<RasReport.RankProcess, RasReport.Communicator>();
     int earlier = hits.all().size();
     for (RasReport.Communicator communicator : last.communicators()) {
       List<RasReport.Member> members =
@@ -139,11 +139,11 @@ final class RasVerdict {
             "rank"));
   }
 
-  private void blame(Standstill.Gap<RasReport.Process, RasReport.Communicator> gap, boolean hung) {
+  private void blame(Standstill.Gap<RasReport.RankProcess, RasReport.Communicator> gap, boolean hung) {
     Map<String, Long> theirs = countsOf(gap.ahead().getFirst(), gap.group());
     Map<String, Long> own = countsOf(gap.behind().getFirst(), gap.group());
     boolean ahead = gap.blamesThoseAhead();
-    List<RasReport.Process> odd = ahead ? gap.ahead() : gap.behind();
+    List<RasReport.RankProcess> odd = ahead ? gap.ahead() : gap.behind();
     Hit hit =
         about(odd)
             .add(
@@ -178,7 +178,7 @@ final class RasVerdict {
     if (odd.isEmpty()) {
       return false;
     }
-    List<RasReport.Process> processes = odd.stream().map(RasReport.Member::process).toList();
+    List<RasReport.RankProcess> processes = odd.stream().map(RasReport.Member::process).toList();
     Map<String, Long> own = odd.getFirst().counts();
     Hit hit =
         tally.majority().isEmpty()
@@ -206,7 +206,7 @@ final class RasVerdict {
   }
 
   private static Map<String, Long> countsOf(
-      RasReport.Process process, RasReport.Communicator communicator) {
+      RasReport.RankProcess process, RasReport.Communicator communicator) {
     return communicator.members().stream()
         .filter(member -> member.process().equals(process))
         .findFirst()
@@ -214,13 +214,13 @@ final class RasVerdict {
         .counts();
   }
 
-  private static Map<RasReport.Process, Long> launched(RasReport sample) {
+  private static Map<RasReport.RankProcess, Long> launched(RasReport sample) {
     return sample
         .members()
         .collect(toMap(RasReport.Member::process, RasReport.Member::launched, Long::sum));
   }
 
-  private static List<RasReport.Process> in(RasReport sample, RasReport.State state) {
+  private static List<RasReport.RankProcess> in(RasReport sample, RasReport.State state) {
     return sample
         .members()
         .filter(member -> member.state() == state)
@@ -229,17 +229,17 @@ final class RasVerdict {
         .toList();
   }
 
-  private List<Integer> ranks(List<RasReport.Process> processes) {
+  private List<Integer> ranks(List<RasReport.RankProcess> processes) {
     return processes.stream().map(process -> requireNonNull(global.get(process)).rank()).toList();
   }
 
   /** Pods on the host's network may share an address, and then neither is named. */
-  private Hits about(List<RasReport.Process> processes) {
+  private Hits about(List<RasReport.RankProcess> processes) {
     return hits.about(
         facts.subject(
             ranks(processes),
             processes.stream()
-                .map(RasReport.Process::host)
+                .map(RasReport.RankProcess::host)
                 .distinct()
                 .map(
                     host ->
@@ -251,7 +251,7 @@ final class RasVerdict {
                 .toList()));
   }
 
-  private String where(List<RasReport.Process> processes) {
+  private String where(List<RasReport.RankProcess> processes) {
     List<String> known =
         processes.stream()
             .filter(process -> !process.host().isEmpty())

@@ -17,6 +17,11 @@ public final class BandwidthReader implements SectionReader {
   private static final Pattern ROW =
       Pattern.compile("(?:^|[\\]>] )(\\d{1,3})((?: \\d{1,6}\\.\\d{1,3}){2,128}+)$");
 
+  /** A row of nccl-tests' all-reduce. Its groups are the size and the bus bandwidth. */
+  static final String ALL_REDUCE_ROW =
+      "(?<![\\d.])(\\d{1,12}) \\d{1,12} \\w{3,8} sum -1 [\\d.e+]{1,12} [\\d.]{1,12}"
+          + " (\\d{1,6}\\.\\d{1,3}) ";
+
   /** A measured rate, and its line. */
   public record Rate(double gbytes, String between, Occurrences line) {}
 
@@ -35,10 +40,7 @@ public final class BandwidthReader implements SectionReader {
               table = match.group(1);
               p2pEnabled = match.group(2).equals("En");
             }),
-        new LineRule(
-            "(?<![\\d.])(\\d{1,12}) \\d{1,12} \\w{3,8} sum -1 [\\d.]{1,12} [\\d.]{1,12}"
-                + " (\\d{1,6}\\.\\d{1,3}) ",
-            this::allReduce));
+        new LineRule(ALL_REDUCE_ROW, this::allReduce));
   }
 
   @Override

@@ -47,7 +47,8 @@ public final class LogScan {
   public final NcclInfoReader nccl = new NcclInfoReader(lines);
   public final BandwidthReader bandwidth = new BandwidthReader();
   public final WatchdogReader watchdog = new WatchdogReader();
-  public final NcclTestsReader tests = new NcclTestsReader();
+  public final PairRunReader pairs = new PairRunReader();
+  public final NcclTestsReader tests = new NcclTestsReader(pairs);
   public final GidTableReader gids = new GidTableReader();
 
   public final RasTextReader ras = new RasTextReader();
@@ -67,6 +68,7 @@ public final class LogScan {
               bandwidth.rules(),
               watchdog.rules(),
               tests.rules(),
+              pairs.rules(),
               gids.rules(),
               ras.rules(),
               stacks.rules(),
@@ -131,6 +133,7 @@ public final class LogScan {
       }
     } finally {
       matches.endOfLog(position);
+      pairs.endOfRun();
       progress.endOfLog(new String(lastLine, 0, position == start ? 0 : lastLength));
     }
     return recognised;

@@ -10,6 +10,12 @@ public final class NcclTestsReader {
   private String model = "";
   private boolean severalHosts;
 
+  private final PairRunReader pairs;
+
+  NcclTestsReader(PairRunReader pairs) {
+    this.pairs = pairs;
+  }
+
   List<LineRule> rules() {
     return List.of(
         new LineRule(
@@ -33,5 +39,6 @@ public final class NcclTestsReader {
     }
     severalHosts |= !hostOfRankZero.isEmpty() && !hostOfRankZero.equals(match.group(2));
     model = match.group(3);
+    pairs.rank(match.group(2), model, match.group(1).equals("0"));
   }
 }

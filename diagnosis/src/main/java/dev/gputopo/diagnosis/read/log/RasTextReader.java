@@ -43,7 +43,7 @@ public final class RasTextReader implements SectionReader {
 
   public final List<RasReport> reports = new ArrayList<>();
 
-  private final Map<RasReport.Process, RasReport.State> processes = new HashMap<>();
+  private final Map<RasReport.RankProcess, RasReport.State> processes = new HashMap<>();
   private List<RasReport.Member> members = new ArrayList<>();
   private RasReport.State state = RasReport.State.RUNNING;
   private String hash = "";
@@ -76,8 +76,8 @@ public final class RasTextReader implements SectionReader {
   @Override
   public void take(LogLine line) {
     String text = line.text();
-    Matcher found;
-    if ((found = COMMUNICATOR.matcher(text)).find()) {
+Matcher found = COMMUNICATOR.matcher(text);
+if (found.find()) {
       hash = found.group(1);
       begin("");
       state =
@@ -86,17 +86,17 @@ public final class RasTextReader implements SectionReader {
             case "ERROR" -> RasReport.State.FAILED;
             default -> RasReport.State.RUNNING;
           };
-    } else if ((found = GROUP.matcher(text)).find()) {
+    } else if (found.usePattern(GROUP).find(0)) {
       size = reports.getLast().communicators().isEmpty() ? Integer.parseInt(found.group(1)) : size;
       hash = size == 0 || text.contains(" INIT ") ? "0" : "unnamed";
       begin("");
     } else if (text.endsWith("DEAD") || text.endsWith("INCOMPLETE")) {
       state = text.endsWith("DEAD") ? RasReport.State.DEAD : RasReport.State.SILENT;
-    } else if ((found = PROCESS.matcher(text)).find() && taken++ < MAX_MEMBERS) {
+    } else if (found.usePattern(PROCESS).find(0) && taken++ < MAX_MEMBERS) {
       processes.put(
-          new RasReport.Process(Excerpt.line(found.group(2)), Long.parseLong(found.group(1))),
+          new RasReport.RankProcess(Excerpt.line(found.group(2)), Long.parseLong(found.group(1))),
           state);
-    } else if ((found = OPERATION.matcher(text)).find()) {
+    } else if (found.usePattern(OPERATION).find(0)) {
       begin(found.group(1));
       state = RasReport.State.RUNNING;
     } else {
@@ -121,7 +121,7 @@ public final class RasTextReader implements SectionReader {
       for (int unnamed = count.group(1) == null ? 0 : Integer.parseInt(count.group(1));
           unnamed > 0 && taken++ < MAX_MEMBERS;
           unnamed--) {
-        members.add(new RasReport.Member(-1, new RasReport.Process("", taken), "", state, counts));
+        members.add(new RasReport.Member(-1, new RasReport.RankProcess("", taken), "", state, counts));
       }
     }
     Matcher status = STATUS.matcher(text);
@@ -139,8 +139,8 @@ public final class RasTextReader implements SectionReader {
     }
     var process =
         rank.group(3) == null
-            ? new RasReport.Process("", taken)
-            : new RasReport.Process(Excerpt.line(rank.group(4)), Long.parseLong(rank.group(3)));
+            ? new RasReport.RankProcess("", taken)
+            : new RasReport.RankProcess(Excerpt.line(rank.group(4)), Long.parseLong(rank.group(3)));
     // A rank that is listed below a count is one of those that were counted.
     if (!text.contains(" has ")) {
       members.stream()

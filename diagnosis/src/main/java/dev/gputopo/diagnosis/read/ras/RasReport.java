@@ -39,7 +39,7 @@ public record RasReport(List<Communicator> communicators) {
   }
 
   /** A process, by the address of its bootstrap interface and its own view of its ID. */
-  public record Process(String host, long pid) {}
+  public record RankProcess(String host, long pid) {}
 
   /**
    * One rank of one communicator.
@@ -48,7 +48,7 @@ public record RasReport(List<Communicator> communicators) {
    * @param counts how many collectives of each kind it has launched, without the zeros
    */
   public record Member(
-      int rank, Process process, String gpu, State state, Map<String, Long> counts) {
+      int rank, RankProcess process, String gpu, State state, Map<String, Long> counts) {
     public long launched() {
       return counts.values().stream().mapToLong(Long::longValue).sum();
     }
@@ -153,7 +153,7 @@ public record RasReport(List<Communicator> communicators) {
     }
     return new Member(
         rank.path("rank").asInt(),
-        new Process(Excerpt.line(rank.path("host").asText()).intern(), rank.path("pid").asLong()),
+        new RankProcess(Excerpt.line(rank.path("host").asText()).intern(), rank.path("pid").asLong()),
         Excerpt.line(rank.path("nvml_dev").asText()).intern(),
         state,
         rank.path("collective_counts")

@@ -92,6 +92,22 @@ class RasChecksTest {
     assertThat(first.cause()).contains("never entered AllReduce 4,151", "on GPU 2");
   }
 
+  @Test
+  void whereItSuspectsTheNetworkTheStepIsTheProbeForThisJob() {
+    List<RankFacts> pods =
+        IntStream.range(0, 3)
+            .mapToObj(rank -> TestPods.rank("train-" + rank, "hgx-h100", "", "phase: Running"))
+            .toList();
+    var traces = new Traces(RasReport.fromJson(sample("0=5! 1=5 2=5")), new FlightRecords(), true);
+
+    assertThat(
+            Doctor.diagnose(JobFacts.ofJob(pods, LogFacts.none(), List.of()).with(traces))
+                .findings()
+                .getFirst()
+                .next())
+        .contains("`gputopo probe network --like train-0 -n default --nodes 3`");
+  }
+
   /** One rank stops in a grid of tensor-parallel and data-parallel groups, and the rest pile up. */
   @Test
   void theRanksThatOnlyWaitAreNeverBlamed() {

@@ -68,7 +68,8 @@ public final class ProbeChild {
       case P2P -> gpus -> peers.run(gpus.getFirst(), gpus.getLast());
       case IMEX ->
           gpus -> new ImexCheck((Cuda) runtime).run(gpus.getFirst(), options.hasImexChannel());
-      case NCCL -> throw new IllegalArgumentException("NCCL runs in a process for each rank");
+      case NCCL, NETWORK ->
+          throw new IllegalArgumentException("NCCL runs in a process for each rank");
     };
   }
 }

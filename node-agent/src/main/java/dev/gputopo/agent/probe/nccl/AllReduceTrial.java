@@ -8,7 +8,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
-import java.util.concurrent.ThreadLocalRandom;
+import java.util.Random;
 
 /** Connects some of a candidate's ranks, then checks and times an all-reduce of each size. */
 final class AllReduceTrial {
@@ -25,6 +25,7 @@ final class AllReduceTrial {
   private final List<Integer> ranks;
   private String step = "connecting the ranks";
   private boolean connected;
+  private Random seeds = new Random();
 
   AllReduceTrial(RankProcesses processes, List<Integer> ranks) {
     this.processes = processes;
@@ -42,15 +43,13 @@ final class AllReduceTrial {
 
   NcclTrial run(NcclSetting setting, List<String> busIds, int largeBytes)
       throws RankFailure, InterruptedException {
-    String id = processes.call(ranks.subList(0, 1), _ -> RankCommand.UNIQUE_ID.line()).getFirst();
-    processes.call(ranks, rank -> RankCommand.JOIN.line(ranks.size(), rank, id));
-    connected = true;
+    join(ranks.size(), 0, uniqueId());
     step = "the small all-reduce";
-    long smallNanos = measure(NcclTrial.SMALL_BYTES);
+    long smallNanos = measure(NcclTrial.SMALL_BYTES, true);
     step = "the medium all-reduce";
-    long mediumNanos = measure(NcclTrial.MEDIUM_BYTES);
+    long mediumNanos = measure(NcclTrial.MEDIUM_BYTES, true);
     step = "the large all-reduce";
-    long largeNanos = measure(largeBytes);
+    long largeNanos = measure(largeBytes, true);
     step = "disconnecting the ranks";
     all(RankCommand.LEAVE.line());
     return new NcclTrial(
@@ -64,16 +63,38 @@ final class AllReduceTrial {
         NcclTrial.busMbps(ranks.size(), largeBytes, largeNanos));
   }
 
-  /** The median time of the slowest rank. The first and the last result are checked whole. */
-  private long measure(int bytes) throws RankFailure, InterruptedException {
+  String uniqueId() throws RankFailure, InterruptedException {
+    return processes.call(ranks.subList(0, 1), _ -> RankCommand.UNIQUE_ID.line()).getFirst();
+  }
+
+  /** Joins a communicator of this size, as its ranks from {@code firstRank} on. */
+  void join(int size, int firstRank, String id) throws RankFailure, InterruptedException {
+    processes.call(ranks, rank -> RankCommand.JOIN.line(size, firstRank + rank, id));
+    connected = true;
+  }
+
+  /** Returns the nanoseconds of an all-reduce that other nodes run too, with the same seed. */
+  long runWithOthers(int bytes, long seed) throws RankFailure, InterruptedException {
+    seeds = new Random(seed);
+    step = "the all-reduce";
+    return measure(bytes, false);
+  }
+
+  /**
+   * Returns the median time of the slowest rank. The first and the last result are checked whole.
+   *
+   * @param alone whether all ranks are ours. Only then may the number of all-reduces depend on a
+   *     time.
+   */
+  private long measure(int bytes, boolean alone) throws RankFailure, InterruptedException {
     // NCCL connects a transport at its first use, so the first all-reduce is not timed.
     fill(bytes);
     time(bytes, 1);
     check(bytes);
     fill(bytes);
     long warmUp = Math.max(1, time(bytes, 1));
-    int repeats = Math.clamp(ROUND.toNanos() / warmUp, 1, MAX_REPEATS);
-    long[] rounds = new long[warmUp > SLOW.toNanos() ? 1 : ROUNDS];
+    int repeats = alone ? Math.clamp(ROUND.toNanos() / warmUp, 1, MAX_REPEATS) : 1;
+    long[] rounds = new long[alone && warmUp > SLOW.toNanos() ? 1 : ROUNDS];
     for (int round = 0; round < rounds.length; round++) {
       rounds[round] = time(bytes, repeats);
     }
@@ -83,7 +104,7 @@ final class AllReduceTrial {
   }
 
   private void fill(int bytes) throws RankFailure, InterruptedException {
-    all(RankCommand.FILL.line(bytes, ThreadLocalRandom.current().nextInt()));
+    all(RankCommand.FILL.line(bytes, seeds.nextInt()));
   }
 
   private long time(int bytes, int repeats) throws RankFailure, InterruptedException {

@@ -9,11 +9,14 @@ import dev.gputopo.agent.source.NoGpuRuntimeException;
 import dev.gputopo.agent.source.ProbeStore;
 import dev.gputopo.core.probe.NcclRun;
 import dev.gputopo.core.topology.Vendor;
+import java.io.File;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Finds NCCL by loading each candidate file in a child process. That touches no GPU. */
 public record NcclLocator(
@@ -22,13 +25,28 @@ public record NcclLocator(
   private static final List<String> RCCL =
       List.of("librccl.so.1", "librccl.so", "/opt/rocm/lib/librccl.so.1");
 
-  /** Throws {@link NoGpuRuntimeException} if none loads. */
-  public NcclRun.Library find(RuntimeLibrary runtime, Optional<Path> given)
+  /**
+   * Throws {@link NoGpuRuntimeException} if none loads.
+   *
+   * @param pipFirst whether a Python package's copy comes before the system's, as it does for
+   *     PyTorch
+   */
+  public NcclRun.Library find(RuntimeLibrary runtime, Optional<Path> given, boolean pipFirst)
       throws InterruptedException {
     List<String> files =
         given
             .map(path -> List.of(path.toString()))
-            .orElseGet(() -> runtime.vendor() == Vendor.AMD ? RCCL : driverFiles.candidates(NCCL));
+            .orElseGet(
+                () -> {
+                  boolean amd = runtime.vendor() == Vendor.AMD;
+                  List<String> system = amd ? RCCL : driverFiles.candidates(NCCL);
+                  List<String> pip =
+                      inPythonPackages(
+                          environment, amd ? "torch/lib/librccl.so" : "nvidia/nccl/lib/" + NCCL);
+                  return (pipFirst ? Stream.of(pip, system) : Stream.of(system, pip))
+                      .flatMap(List::stream)
+                      .toList();
+                });
     String problem =
         given.map(Path::toString).orElse(runtime.vendor() == Vendor.AMD ? RCCL.getFirst() : NCCL)
             + " was not found";
@@ -51,6 +69,38 @@ public record NcclLocator(
             + ". NCCL is no part of the driver: name the file that your jobs use with --library"
             + " (for the agent --nccl-library, and in the chart probes.nccl.image). PyTorch's is"
             + " site-packages/nvidia/nccl/lib/libnccl.so.2");
+  }
+
+  /** Searches the packages of each Python that the environment names, and of the usual ones. */
+  static List<String> inPythonPackages(Map<String, String> environment, String file) {
+    Stream<String> prefixes =
+        Stream.of(
+                Stream.of("VIRTUAL_ENV", "CONDA_PREFIX")
+                    .flatMap(name -> Stream.ofNullable(environment.get(name))),
+                Stream.of(environment.getOrDefault("PATH", "").split(":", -1))
+                    .filter(directory -> directory.endsWith("/bin"))
+                    .map(directory -> directory + "/.."),
+                Stream.ofNullable(environment.get("HOME")).map(home -> home + "/.local"),
+                Stream.of("/usr/local", "/usr", "/opt/conda", "/opt/venv"))
+            .flatMap(found -> found);
+    return prefixes
+        .flatMap(
+            prefix ->
+                Stream.of("lib", "lib64")
+                    .flatMap(
+                        lib ->
+                            Stream.ofNullable(
+                                new File(prefix, lib)
+                                    .listFiles((_, name) -> name.startsWith("python3")))))
+        .flatMap(pythons -> Stream.of(pythons).sorted())
+        .flatMap(
+            python ->
+                Stream.of("site-packages/", "dist-packages/")
+                    .map(packages -> python.toPath().resolve(packages + file).normalize()))
+        .filter(Files::isRegularFile)
+        .map(Path::toString)
+        .distinct()
+        .toList();
   }
 
   private NcclRun.Library load(RuntimeLibrary runtime, String file)

@@ -31,14 +31,29 @@ final class RankEnvironment {
             "none",
             "NCCL_GDRCOPY_ENABLE",
             "0",
-            "NCCL_DEBUG_SUBSYS",
-            "INIT,BOOTSTRAP,ENV",
             "NCCL_DEBUG_TIMESTAMP_LEVELS",
             "WARN",
             "NCCL_DEBUG_TIMESTAMP_FORMAT",
             "[%F %T] "));
-    // NCCL buffers its standard output, so the last warnings of a hung rank would be lost there.
+    return withLog(environment);
+  }
+
+  /** For a test between nodes, where the caller's own variables and plugins are under test. */
+  static Map<String, String> betweenNodes(Map<String, String> inherited, boolean withoutMnnvl) {
+    var environment = new HashMap<>(inherited);
+    // This would send every pair to one address, and not to that of its own first rank.
+    environment.remove("NCCL_COMM_ID");
+    environment.putIfAbsent("NCCL_RAS_ENABLE", "0");
+    if (withoutMnnvl) {
+      environment.put("NCCL_MNNVL_ENABLE", "0");
+    }
+    return withLog(environment);
+  }
+
+  private static Map<String, String> withLog(Map<String, String> environment) {
     environment.put("NCCL_DEBUG", "INFO");
+    environment.put("NCCL_DEBUG_SUBSYS", "INIT,BOOTSTRAP,ENV");
+    // NCCL buffers its standard output, so the last warnings of a hung rank would be lost there.
     environment.put("NCCL_DEBUG_FILE", "/dev/stderr");
     return environment;
   }

@@ -1,0 +1,138 @@
+package dev.gputopo.cli.network;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gputopo.core.BadInputException;
+import dev.gputopo.core.text.Excerpt;
+import dev.gputopo.operator.mutation.pod.ContainerJson;
+import dev.gputopo.operator.mutation.pod.PodJson;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * Copies what decides a pod's devices, network and node. It lists what is safe to copy, so anything
+ * else, such as a Secret or a persistent volume, is left out.
+ */
+final class PodShape {
+  private static final List<String> POD_FIELDS =
+      List.of(
+          "hostNetwork",
+          "hostIPC",
+          "hostAliases",
+          "dnsPolicy",
+          "dnsConfig",
+          "imagePullSecrets",
+          "nodeSelector",
+          "resourceClaims",
+          "runtimeClassName",
+          "schedulerName",
+          "securityContext",
+          "tolerations");
+  private static final List<String> CONTAINER_FIELDS =
+      List.of("name", "image", "imagePullPolicy", "resources", "securityContext");
+  private static final String MULTUS = "k8s.v1.cni.cncf.io/networks";
+  private static final Pattern ANNOTATIONS =
+      Pattern.compile(
+          "k8s\\.v1\\.cni\\.cncf\\.io/networks|v1\\.multus-cni\\.io/default-network|networking\\.gke\\.io/(default-)?interfaces?|nvidia\\.com/.*|gputopo\\.dev/(?!group).*");
+
+  /** They would reach gputopo's own JVM, or give a pod another's rank or token. */
+  private static final Pattern OTHER_VARIABLES =
+      Pattern.compile(
+          "JAVA_TOOL_OPTIONS|JDK_JAVA_OPTIONS|_JAVA_OPTIONS|JOB_COMPLETION_INDEX|GPUTOPO_PROBE_.*");
+
+  private PodShape() {}
+
+  static Map<String, String> annotations(PodJson pod) {
+    var kept = new TreeMap<>(pod.annotations());
+    kept.keySet().removeIf(key -> !ANNOTATIONS.matcher(key).matches());
+    kept.computeIfPresent(MULTUS, (_, networks) -> withoutAddresses(networks));
+    return kept;
+  }
+
+  /** The spec has one container: the pod's first with GPUs, with no command. */
+  static ObjectNode spec(PodJson pod, Consumer<String> warn) {
+    ObjectNode original = pod.json().withObjectProperty("spec").deepCopy();
+    ObjectNode source =
+        pod.containers("containers").stream()
+            .filter(ContainerJson::mayAskForGpus)
+            .findFirst()
+            .orElseThrow(() -> new BadInputException("no container of that pod asks for GPUs"))
+            .json();
+    ObjectNode spec = original.deepCopy().retain(POD_FIELDS);
+    ObjectNode container = source.deepCopy().retain(CONTAINER_FIELDS);
+    spec.putArray("containers").add(container);
+    copy(
+        source,
+        container,
+        "env",
+        variable ->
+            !OTHER_VARIABLES.matcher(variable.path("name").asText()).matches()
+                && (variable.path("valueFrom").isEmpty()
+                    || Stream.of("configMapKeyRef", "fieldRef", "resourceFieldRef")
+                        .anyMatch(variable.path("valueFrom")::has)));
+    copy(source, container, "envFrom", from -> from.has("configMapRef"));
+    List<String> mounted = source.path("volumeMounts").findValuesAsText("name");
+    copy(
+        original,
+        spec,
+        "volumes",
+        volume ->
+            mounted.contains(volume.path("name").asText())
+                && (volume.has("hostPath")
+                    || volume.has("configMap")
+                    || volume.at("/emptyDir/medium").asText().matches("Memory|HugePages.*")));
+    List<String> volumes =
+        spec.path("volumes").valueStream().map(volume -> volume.path("name").asText()).toList();
+    copy(source, container, "volumeMounts", mount -> volumes.contains(mount.path("name").asText()));
+    if (original.path("affinity").has("nodeAffinity")) {
+      spec.putObject("affinity").set("nodeAffinity", original.at("/affinity/nodeAffinity"));
+    }
+    // What holds the pod to one node would hold every copy there.
+    if (spec.get("nodeSelector") instanceof ObjectNode selector) {
+      selector.remove(ProbeManifests.HOSTNAME);
+    }
+    spec.path("affinity")
+        .findParents("matchFields")
+        .forEach(term -> ((ObjectNode) term).remove("matchFields"));
+    List<String> others =
+        pod.containers().stream()
+            .map(ContainerJson::name)
+            .filter(name -> !name.equals(source.path("name").asText()))
+            .toList();
+    if (!others.isEmpty()) {
+      warn.accept(
+          "the containers %s are left out, so whatever they set up for the network is missing"
+              .formatted(Excerpt.few(others)));
+    }
+    return spec;
+  }
+
+  private static void copy(JsonNode from, ObjectNode to, String field, Predicate<JsonNode> keep) {
+    from.path(field)
+        .valueStream()
+        .filter(keep)
+        .forEach(item -> to.withArrayProperty(field).add(item.<JsonNode>deepCopy()));
+  }
+
+  /** A fixed address belongs to the user's pod. */
+  private static String withoutAddresses(String networks) {
+    try {
+      JsonNode list = new ObjectMapper().readTree(networks);
+      list.valueStream()
+          .filter(ObjectNode.class::isInstance)
+          .forEach(
+              network -> ((ObjectNode) network).remove(List.of("ips", "mac", "infiniband-guid")));
+      return list.isArray() ? list.toString() : networks;
+    } catch (JsonProcessingException e) {
+      // It is the short form, a list of names.
+      return networks;
+    }
+  }
+}
