@@ -7,6 +7,7 @@ import dev.gputopo.diagnosis.check.Hit;
 import dev.gputopo.diagnosis.check.Hits;
 import dev.gputopo.diagnosis.facts.JobFacts;
 import dev.gputopo.diagnosis.facts.LogFacts;
+import dev.gputopo.diagnosis.facts.RankFacts;
 import dev.gputopo.diagnosis.result.Diagnosis;
 import dev.gputopo.diagnosis.result.Finding;
 import dev.gputopo.diagnosis.result.NotChecked;
@@ -104,6 +105,7 @@ public final class Doctor {
       check.run(facts, hits);
       mergeById(hits.all(), earlier);
     }
+    hits.all().replaceAll(hit -> isIgnored(hit, facts) ? hit.ignored() : hit);
     Checks.ALL.stream()
         .flatMap(check -> check.needs().stream())
         .distinct()
@@ -142,6 +144,19 @@ public final class Doctor {
         earlier.remove(hit.id());
       }
     }
+  }
+
+  /**
+   * A finding about one pod is that pod's to accept. Any other must be accepted by each pod with
+   * GPUs.
+   */
+  private static boolean isIgnored(Hit hit, JobFacts facts) {
+    List<RankFacts> accepting =
+        facts.ranks().stream().filter(rank -> rank.ignores(hit.id())).toList();
+    return !accepting.isEmpty()
+        && (facts.ranks().stream().allMatch(rank -> rank.gpus() == 0 || rank.ignores(hit.id()))
+            || accepting.stream()
+                .anyMatch(rank -> (hit.subject() + " ").startsWith("pod " + rank.name() + " ")));
   }
 
   private static boolean isFinding(Hit hit) {

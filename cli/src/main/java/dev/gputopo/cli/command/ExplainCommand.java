@@ -34,6 +34,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -103,7 +104,9 @@ public final class ExplainCommand implements Callable<Integer> {
 
   @Option(
       names = "--strict",
-      description = "Exit with 1 if there is a warning. Advice is not a warning.")
+      description =
+          "Exit with 1 on a warning, on what doctor calls a problem, and on GPUs that no policy"
+              + " covers.")
   boolean strict;
 
   @Mixin MachineOptions machine = new MachineOptions();
@@ -139,10 +142,20 @@ public final class ExplainCommand implements Callable<Integer> {
     if (!input.errors().isEmpty()) {
       return ExceptionHandler.BAD_INPUT;
     }
-    if (strict && (warnings > 0 || all.stream().anyMatch(one -> !one.unreached().isEmpty()))) {
-      main.err.println(
-          "gputopo: --strict fails on "
-              + (warnings > 0 ? Plural.of(warnings, "warning") : "a setting that may not arrive"));
+    List<String> faults =
+        Stream.concat(
+                Stream.of(Plural.of(warnings, "warning")).filter(_ -> warnings > 0),
+                all.stream()
+                    .flatMap(one -> one.problems().stream())
+                    .distinct()
+                    .map(
+                        check ->
+                            check.equals("unreached")
+                                ? "a setting that may not arrive"
+                                : "the check " + check))
+            .toList();
+    if (strict && !faults.isEmpty()) {
+      main.err.println("gputopo: --strict fails on " + String.join(", ", faults));
       return ExceptionHandler.FAILED;
     }
     return 0;
@@ -245,13 +258,23 @@ public final class ExplainCommand implements Callable<Integer> {
       one.warnings().forEach(warning -> warn(prefix + warning));
     }
     input.notPreviewed().forEach(this::warn);
+    List<Explanation> shown =
+        all.stream().filter(one -> one.hasGpus() || (all.size() == 1 && !summary)).toList();
+    Supplier<String> text =
+        () ->
+            shown.isEmpty()
+                ? ""
+                : summary
+                    ? ExplainText.summary(shown)
+                        + (output.isWide() ? "\n" + ExplainText.details(shown, heading, true) : "")
+                    : ExplainText.details(shown, heading, all.size() > 1);
     output.print(
         main.out,
         () ->
-            summary
-                ? ExplainText.summary(all)
-                    + (output.isWide() ? "\n" + ExplainText.details(all, heading) : "")
-                : ExplainText.details(all, heading),
+            text.get()
+                + (shown.size() < all.size()
+                    ? (shown.isEmpty() ? "" : "\n") + ExplainText.withoutGpus(all)
+                    : ""),
         ExplainReport.of(all, input, summary));
   }
 

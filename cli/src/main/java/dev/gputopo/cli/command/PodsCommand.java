@@ -1,12 +1,17 @@
 package dev.gputopo.cli.command;
 
+import dev.gputopo.cli.manifest.Manifests;
 import dev.gputopo.cli.option.CommandContext;
+import dev.gputopo.cli.option.Inputs;
 import dev.gputopo.cli.option.LabelSelectors;
 import dev.gputopo.cli.option.WideOutputOption;
 import dev.gputopo.cli.pods.PodSurvey;
 import dev.gputopo.cli.pods.PodsReport;
 import dev.gputopo.cli.view.text.PodsText;
+import dev.gputopo.operator.policy.Policy;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -21,7 +26,8 @@ import picocli.CommandLine.ParentCommand;
     footer = {
       "  gputopo pods -n serving",
       "  gputopo pods -A -o wide",
-      "  gputopo pods -l app=chat -o json"
+      "  gputopo pods -l app=chat -o json",
+      "  gputopo pods -A --policy new-policy.yaml"
     })
 public final class PodsCommand implements Callable<Integer> {
   @SuppressWarnings("NullAway.Init")
@@ -39,15 +45,37 @@ public final class PodsCommand implements Callable<Integer> {
       description = "Only the pods with these labels, as for kubectl.")
   String selector = "";
 
+  @Option(
+      names = "--policy",
+      paramLabel = "FILE",
+      description =
+          "Show what would change for each pod if these policies were applied. Writes nothing. May"
+              + " be repeated.")
+  List<String> policyFiles = new ArrayList<>();
+
   @Mixin WideOutputOption output = new WideOutputOption();
 
   @Override
   public Integer call() {
+    List<Policy> trial =
+        policyFiles.stream()
+            .flatMap(name -> Manifests.policies(Inputs.read(name, main.in)).stream())
+            .toList();
     String namespace =
         allNamespaces ? "" : main.cluster.namespace(main.cluster.config().getNamespace());
     PodsReport report;
     try (KubernetesClient client = main.cluster.client()) {
-      report = PodsReport.of(LabelSelectors.check(() -> PodSurvey.of(client, namespace, selector)));
+      report =
+          PodsReport.of(
+              LabelSelectors.check(
+                  () ->
+                      PodSurvey.of(
+                          client,
+                          namespace,
+                          selector,
+                          trial,
+                          warning -> main.warn(List.of(warning)))),
+              trial.stream().map(Policy::name).toList());
     }
     output.print(main.out, () -> PodsText.of(report, namespace, output.isWide()), report);
     return 0;

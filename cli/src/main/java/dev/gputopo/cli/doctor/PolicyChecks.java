@@ -32,6 +32,8 @@ final class PolicyChecks {
           "policy-pools",
           "NodePoolsAgree=False",
           "policy-pools.disagree",
+          "TakesEnforcedPods=True",
+          "policy-audit-takeover",
           "UnknownFields=True",
           "policy-unknown-fields");
 

@@ -31,6 +31,10 @@ import java.util.regex.Pattern;
 record TuningChecks(Examination run, RankFacts pod, Hits hits) {
   private static final Pattern STRADDLED_GPUS = Pattern.compile("got GPUs (\\[[\\d, ]{1,200}\\])");
 
+  TuningChecks {
+    hits = hits.of(pod);
+  }
+
   /** Also lists what is in order. */
   void all() {
     faults();

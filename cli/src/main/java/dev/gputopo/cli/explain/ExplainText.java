@@ -18,11 +18,25 @@ public final class ExplainText {
 
   private ExplainText() {}
 
-  /** Each pod's settings and changes. With several pods, each has a heading. */
-  public static String details(List<Explanation> all, Function<Explanation, String> heading) {
+  /** Returns one line for all the pods that have no GPUs. */
+  public static String withoutGpus(List<Explanation> all) {
+    return Plural.of(
+            all.stream()
+                .filter(one -> !one.hasGpus())
+                .map(one -> one.file() + one.source())
+                .distinct()
+                .count(),
+            "pod has no GPUs, and is",
+            "pods have no GPUs, and are")
+        + " left alone; -o json lists each.\n";
+  }
+
+  /** Returns each pod's settings and changes. */
+  public static String details(
+      List<Explanation> all, Function<Explanation, String> heading, boolean withHeadings) {
     return Excerpt.printable(
         all.stream()
-            .map(one -> (all.size() == 1 ? "" : "== " + heading.apply(one) + "\n") + details(one))
+            .map(one -> (withHeadings ? "== " + heading.apply(one) + "\n" : "") + details(one))
             .collect(joining("\n")));
   }
 

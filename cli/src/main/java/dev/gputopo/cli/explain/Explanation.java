@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param ruledOut why the pod would not land on that node, where one of several is meant
  * @param advice what the manifest may do to itself
  * @param notes what was assumed about the pod's controller
+ * @param problems the id of each check that {@code --strict} fails on, apart from the warnings
  */
 public record Explanation(
     String source,
@@ -31,6 +32,8 @@ public record Explanation(
     List<String> warnings,
     List<String> advice,
     List<String> notes,
+    List<String> problems,
+    @JsonIgnore boolean hasGpus,
     @JsonIgnore boolean audit) {
 
   /** Stands in at the top level of a report that has no pod. */
@@ -48,6 +51,8 @@ public record Explanation(
         List.of(),
         List.of(),
         List.of(),
+        List.of(),
+        false,
         false);
   }
 
@@ -69,6 +74,8 @@ public record Explanation(
         Stream.concat(Stream.of(warning), warnings.stream()).toList(),
         advice,
         notes,
+        problems,
+        hasGpus,
         audit);
   }
 }

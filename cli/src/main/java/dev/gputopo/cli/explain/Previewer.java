@@ -9,6 +9,7 @@ import dev.gputopo.core.text.Excerpt;
 import dev.gputopo.core.text.Plural;
 import dev.gputopo.core.topology.Vendor;
 import dev.gputopo.diagnosis.Doctor;
+import dev.gputopo.diagnosis.check.Hits;
 import dev.gputopo.diagnosis.facts.JobFacts;
 import dev.gputopo.diagnosis.facts.RankFacts;
 import dev.gputopo.diagnosis.result.Finding;
@@ -18,6 +19,7 @@ import dev.gputopo.operator.model.PodModel;
 import dev.gputopo.operator.mutation.Decision;
 import dev.gputopo.operator.mutation.Outcome;
 import dev.gputopo.operator.mutation.PodPreview;
+import dev.gputopo.operator.mutation.plan.Skipped;
 import dev.gputopo.operator.mutation.pod.PodJson;
 import dev.gputopo.operator.mutation.pod.PodParser;
 import dev.gputopo.operator.view.ClusterView;
@@ -116,7 +118,24 @@ final class Previewer {
 
   private Explanation on(NodeInfo node, Workload workload, String namespace) {
     Outcome outcome = preview.onNode(workload.pod(), namespace, node.name());
-    List<String> advice = advice(outcome, namespace);
+    RankFacts rank = RankFacts.ofManifest(outcome.pod(), namespace, cluster, target.topology());
+    boolean hasGpus =
+        rank.gpus() > 0 || gpusOf(workload.pod()) > 0 || !outcome.decisions().isEmpty();
+    List<Finding> findings = findings(outcome, rank, hasGpus);
+    List<String> advice =
+        findings.stream()
+            .map(
+                finding ->
+                    "%s%s. %s"
+                        .formatted(
+                            finding.subject().isEmpty() ? "" : finding.subject() + ": ",
+                            finding.cause(),
+                            finding.next()))
+            .distinct()
+            .toList();
+    List<String> unreached =
+        outcome.decisions().stream().flatMap(decision -> decision.unreached().stream()).toList();
+    boolean accepts = rank.ignores("unreached");
     ObjectNode pod = outcome.pod();
     if (!target.isMachine()) {
       pod = pod.deepCopy();
@@ -132,21 +151,30 @@ final class Previewer {
         outcome.reason(),
         outcome.decisions(),
         outcome.changes(),
-        outcome.warnings(),
+        outcome.warnings().stream()
+            .filter(warning -> !accepts || unreached.stream().noneMatch(warning::contains))
+            .toList(),
         advice,
         workload.notes(),
+        Stream.concat(
+                findings.stream().filter(Finding::needsAction).map(Finding::check),
+                Stream.of("unreached").filter(_ -> !accepts && !unreached.isEmpty()))
+            .distinct()
+            .toList(),
+        hasGpus,
         outcome.isAudit());
   }
 
-  private List<String> advice(Outcome outcome, String namespace) {
-    return Doctor.diagnose(
-            JobFacts.ofManifest(
-                RankFacts.ofManifest(outcome.pod(), namespace, cluster, target.topology()), ""))
-        .findings()
-        .stream()
+  private static List<Finding> findings(Outcome outcome, RankFacts rank, boolean hasGpus) {
+    var doctor = new Doctor();
+    if (hasGpus && outcome.result() instanceof Skipped skipped) {
+      Hits hits = doctor.hits().of(rank);
+      hits.addIf(skipped.cause() == Skipped.Cause.NO_GPUS, "untuned.resource");
+      hits.addIf(
+          skipped.cause() == Skipped.Cause.NO_POLICY, "untuned.unselected", skipped.reason());
+    }
+    return doctor.examine(JobFacts.ofManifest(rank, "")).diagnosis().findings().stream()
         .filter(finding -> finding.level() != Finding.Level.OK)
-        .map(finding -> "%s: %s. %s".formatted(finding.subject(), finding.cause(), finding.next()))
-        .distinct()
         .toList();
   }
 
@@ -164,6 +192,8 @@ final class Previewer {
         List.of(),
         List.of(),
         workload.notes(),
+        List.of(),
+        gpusOf(workload.pod()) > 0 || workload.pod().path("spec").has("resourceClaims"),
         false);
   }
 

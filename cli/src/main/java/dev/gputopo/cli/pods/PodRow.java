@@ -1,8 +1,10 @@
 package dev.gputopo.cli.pods;
 
+import dev.gputopo.core.tuning.Slot;
 import dev.gputopo.operator.mutation.drift.Difference;
 import dev.gputopo.operator.mutation.drift.PodDrift;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param policy the one that tuned it, or else the one that would select it today
  * @param profile the one that it has, or else the one that it would get
  * @param changes what a restart would change; for an audited pod, what enforcing the policy would
+ * @param shape the kind of its node
  * @param unreached each setting that it needs and may not have
  * @param disagreements the settings that the ranks of its job must share, and do not
  */
@@ -18,6 +21,7 @@ public record PodRow(
     String namespace,
     String name,
     String node,
+    String shape,
     PodDrift.State state,
     @Nullable String policy,
     @Nullable String profile,
@@ -25,4 +29,15 @@ public record PodRow(
     String reason,
     List<Difference> changes,
     List<String> unreached,
-    List<String> disagreements) {}
+    List<String> disagreements) {
+
+  /** Whether a restart would turn the engine's own all-reduce kernel off. */
+  boolean losesCustomAllReduce() {
+    return changes.stream()
+        .anyMatch(
+            change ->
+                change.afterRestart() != null
+                    && Stream.of(Slot.ENGINE_FLAG, Slot.SCRIPT_FLAG)
+                        .anyMatch(flag -> flag.variable().equals(change.name())));
+  }
+}

@@ -2,6 +2,7 @@ package dev.gputopo.cli.pods;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gputopo.cli.doctor.GpuNode;
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.DevicePluginResources;
 import dev.gputopo.core.Keys;
@@ -12,6 +13,7 @@ import dev.gputopo.operator.cache.LiveClusterView;
 import dev.gputopo.operator.cache.PagedList;
 import dev.gputopo.operator.cache.ResourceQuery;
 import dev.gputopo.operator.model.ContainerModel;
+import dev.gputopo.operator.model.NodeInfo;
 import dev.gputopo.operator.model.PodInfo;
 import dev.gputopo.operator.model.PodModel;
 import dev.gputopo.operator.mutation.drift.PodDrift;
@@ -19,7 +21,9 @@ import dev.gputopo.operator.mutation.plan.Plan;
 import dev.gputopo.operator.mutation.pod.PodJson;
 import dev.gputopo.operator.mutation.pod.PodParser;
 import dev.gputopo.operator.mutation.pod.ReferenceResolver;
+import dev.gputopo.operator.policy.Policy;
 import dev.gputopo.operator.view.ClusterView;
+import dev.gputopo.operator.view.ForwardingClusterView;
 import dev.gputopo.operator.view.SnapshotClusterView;
 import dev.gputopo.operator.webhook.WebhookRegistration;
 import io.fabric8.kubernetes.api.model.LabelSelector;
@@ -28,11 +32,15 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.net.HttpURLConnection;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** Judges a cluster's GPU pods. It reads them in pages, and keeps only a small model of each. */
 public final class PodSurvey {
@@ -40,18 +48,54 @@ public final class PodSurvey {
   private record Listed(PodInfo info, String profile, String reason) {}
 
   private final ClusterView cluster;
+
+  /** The cluster with the trial's policies applied. */
+  private final ClusterView after;
+
   private final Selector webhookNamespaces;
+  private final Map<String, String> shapes = new HashMap<>();
   private final Map<List<Object>, List<ContainerModel>> resolved = new HashMap<>();
 
-  private PodSurvey(ClusterView cluster, Selector webhookNamespaces) {
+  private PodSurvey(ClusterView cluster, ClusterView after, Selector webhookNamespaces) {
     this.cluster = cluster;
+    this.after = after;
     this.webhookNamespaces = webhookNamespaces;
   }
 
-  /** An empty namespace means all. The rows are sorted by namespace and name. */
-  public static List<PodRow> of(KubernetesClient client, String namespace, String selector) {
+  /**
+   * Returns the rows, sorted by namespace and name.
+   *
+   * @param namespace empty for all
+   * @param trial policies that are taken as applied, for the rows' settings but not for their
+   *     states
+   */
+  public static List<PodRow> of(
+      KubernetesClient client,
+      String namespace,
+      String selector,
+      List<Policy> trial,
+      Consumer<String> warn) {
     var cluster = new SnapshotClusterView(new LiveClusterView(client, Optional.empty()));
-    var survey = new PodSurvey(cluster, webhookNamespaces(client));
+    var applied = new TreeMap<String, Policy>();
+    Stream.concat(cluster.policies().stream(), trial.stream())
+        .forEach(policy -> applied.put(policy.name(), policy));
+    ClusterView after =
+        new ForwardingClusterView() {
+          @Override
+          public ClusterView cluster() {
+            return cluster;
+          }
+
+          @Override
+          public Collection<Policy> policies() {
+            return applied.values();
+          }
+        };
+    trial.forEach(
+        policy ->
+            warnings(policy, applied.values())
+                .forEach(warning -> warn.accept("policy " + policy.name() + ": " + warning)));
+    var survey = new PodSurvey(cluster, after, webhookNamespaces(client));
     var listed = new ArrayList<Listed>();
     PagedList.forEach(
         client,
@@ -63,9 +107,11 @@ public final class PodSurvey {
     if (!listed.isEmpty()) {
       // One list of the nodes, in place of a request for each.
       var _ = cluster.fleet();
+      GpuNode.list(client, "")
+          .forEach(node -> survey.shapes.put(node.name(), node.shape().intern()));
     }
     return listed.stream()
-        .map(survey::row)
+        .map(pod -> trial.isEmpty() ? survey.row(pod) : survey.previewRow(pod))
         .sorted(Comparator.comparing(PodRow::namespace).thenComparing(PodRow::name))
         .toList();
   }
@@ -124,7 +170,7 @@ public final class PodSurvey {
                         references
                             .withConfigMaps(
                                 references.withClaims(model),
-                                cluster.policies(),
+                                after.policies(),
                                 container -> container.allDevices().anyMatch(this::isGpu))
                             .containers());
               } catch (BadInputException e) {
@@ -139,19 +185,66 @@ public final class PodSurvey {
     return request.most() > 0
         && (name.matches("(nvidia|amd)\\.com/gpu|gpu\\.(nvidia|amd)\\.com")
             || DevicePluginResources.includes(name)
-            || cluster.policies().stream()
+            || after.policies().stream()
                 .anyMatch(policy -> policy.counts(name) || policy.deviceClasses().contains(name)));
+  }
+
+  private static Stream<String> warnings(Policy policy, Collection<Policy> all) {
+    return Stream.of(
+            all.stream()
+                .filter(other -> other.shadows(policy))
+                .map(other -> "No pod would get it, as %s outranks it.".formatted(other.name()))
+                .limit(1),
+            policy.takesPodsToAudit(all).stream(),
+            Stream.of(
+                    "It only audits, so it gives no pod a setting. Preview it without `action:"
+                        + " Audit`.")
+                .filter(_ -> policy.audits()))
+        .flatMap(found -> found);
+  }
+
+  private boolean isOutsideTheWebhook(PodInfo pod) {
+    return pod.stage() == PodInfo.Stage.UNCOUNTED
+        && !webhookNamespaces.isEmpty()
+        && !webhookNamespaces.matches(cluster.namespaceLabels(pod.namespace()));
+  }
+
+  /** The state is today's. All else is what the pod would get after a restart. */
+  private PodRow previewRow(Listed pod) {
+    PodRow now = row(pod);
+    if (isOutsideTheWebhook(pod.info())) {
+      return now;
+    }
+    NodeInfo node = cluster.node(now.node());
+    PodDrift drift = PodDrift.of(pod.info(), node, after);
+    Optional<Plan> plan = drift.today().plan();
+    boolean staysUntuned =
+        plan.filter(Plan::audit).isPresent()
+            && PodDrift.stageOf(pod.info(), node, after) != PodInfo.Stage.TUNED;
+    return new PodRow(
+        now.namespace(),
+        now.name(),
+        now.node(),
+        now.shape(),
+        now.state(),
+        plan.map(one -> one.policy().name()).orElse(null),
+        plan.map(one -> one.profile().text()).orElse(null),
+        plan.flatMap(Plan::pool).orElse(null),
+        drift.today().reason().intern(),
+        staysUntuned ? List.of() : drift.differences(),
+        plan.map(Plan::unreached).orElse(List.of()),
+        List.of());
   }
 
   private PodRow row(Listed pod) {
     PodInfo info = pod.info();
-    if (info.stage() == PodInfo.Stage.UNCOUNTED
-        && !webhookNamespaces.isEmpty()
-        && !webhookNamespaces.matches(cluster.namespaceLabels(info.namespace()))) {
+    String shape = shapes.getOrDefault(info.node(), "unknown");
+    if (isOutsideTheWebhook(info)) {
       return new PodRow(
           info.namespace(),
           info.name(),
           info.node(),
+          shape,
           PodDrift.State.UNSELECTED,
           null,
           null,
@@ -182,6 +275,7 @@ public final class PodSurvey {
         info.namespace(),
         info.name(),
         info.node(),
+        shape,
         state,
         tuned ? info.policy() : today.map(plan -> plan.policy().name()).orElse(null),
         tuned ? pod.profile() : today.map(plan -> plan.profile().text()).orElse(null),

@@ -1,5 +1,6 @@
 package dev.gputopo.cli.command;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -8,9 +9,12 @@ import dev.gputopo.cli.Run;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** {@code explain} on a whole repository and several kinds of node. */
 class ExplainGateTest {
@@ -99,16 +103,18 @@ class ExplainGateTest {
   }
 
   @Test
-  void adviceIsNoWarning() throws IOException {
+  void aNoteAndAnAcceptedProblemPassTheGate() throws IOException {
     write(
         "a.yaml",
         POD.replace("spec:", "spec:\n  schedulerName: hami-scheduler")
             .replace(
-                "    command", "    env: [{name: NCCL_IB_DISABLE, value: 'true'}]\n    command"));
+                "    command", "    env: [{name: NCCL_IB_DISABLE, value: 'true'}]\n    command")
+            .replace("{name: p}", "{name: p, annotations: {gputopo.dev/ignore: misread-value}}"));
 
     assertThat(gate().out()).containsOnlyOnce("HAMi preloads");
     assertThat(gate("-o", "json").json().get("advice").toString())
-        .contains("CUDA_DISABLE_CONTROL", "NCCL_IB_DISABLE");
+        .contains("CUDA_DISABLE_CONTROL")
+        .doesNotContain("NCCL_IB_DISABLE");
   }
 
   @Test
@@ -192,5 +198,65 @@ class ExplainGateTest {
     gate("--fleet").assertRefused("--from or --fleet, not both");
     gate("-l", "a=b").assertRefused("needs --fleet");
     gate("-f", "-", "--from", "-").assertRefused("only one input");
+  }
+
+  private static Run strict(String manifest) {
+    return Run.piped(
+        manifest,
+        "explain",
+        "--strict",
+        "-f",
+        "-",
+        "--from",
+        Run.sample("hgx-h100"),
+        "--from",
+        Run.sample("l40s-quad"));
+  }
+
+  private static String gpuPod(String name, String ignored, String container) {
+    return "---\n{apiVersion: v1, kind: Pod, metadata: {name: %s, annotations: {gputopo.dev/ignore: '%s'}}, spec: {containers: [{name: c, image: i, %s}]}}\n"
+        .formatted(name, ignored, container);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          misspelt-variable | env: [{name: NCCL_SOCKET_IFNMAE, value: eth0}], resources: {limits: {nvidia.com/gpu: 2}}
+          unreached         | image: rayproject/ray-llm, command: [ray, start, --block], resources: {limits: {nvidia.com/gpu: 2}}
+          """)
+  void strictFailsOnAProblemUntilItsAuthorAcceptsIt(String check, String container) {
+    String own =
+        container.contains("image:")
+            ? gpuPod("p", "%s", container).replace("image: i, ", "")
+            : gpuPod("p", "%s", container);
+
+    assertThat(strict(own.formatted("another")).code()).isOne();
+    assertThat(strict(own.formatted("another, " + check)))
+        .matches(run -> run.code() == 0, "passes");
+  }
+
+  @Test
+  void strictFailsOnGpusThatNoPolicyCovers() {
+    String pod = gpuPod("p", "", "resources: {limits: {amd.com/gpu: 2}}");
+
+    Run run = Run.piped(pod, "explain", "--strict", "-f", "-", "--from", Run.sample("hgx-h100"));
+
+    assertThat(run.code()).isOne();
+    assertThat(run.out()).contains("no policy that selects it covers the GPUs");
+  }
+
+  @Test
+  void podsWithoutGpusTakeOneLineInAll() {
+    String others =
+        IntStream.range(0, 50)
+            .mapToObj(number -> gpuPod("web-" + number, "", "args: [a]"))
+            .collect(joining());
+
+    Run run = strict(gpuPod("engine", "", "resources: {limits: {nvidia.com/gpu: 2}}") + others);
+
+    assertThat(run.code()).as(run.err()).isZero();
+    assertThat(run.out()).hasLineCount(5).doesNotContain("web-").contains("50 pods have no GPUs");
   }
 }

@@ -64,7 +64,8 @@ public record NetworkNode(
         mnnvlEnabled && machine.inReadyClique()
             ? requireNonNull(requireNonNull(machine.fabric()).clique())
             : "",
-        !ports.isEmpty(),
+        // EFA's ports have no link layer, so they are no compute ports.
+        ComputePorts.all(machine.nics()).anyMatch(port -> port.status().active()),
         isOneMesh ? line : Math.min(line, WITHOUT_NVLINK_GBYTES));
   }
 

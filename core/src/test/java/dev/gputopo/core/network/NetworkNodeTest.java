@@ -1,11 +1,9 @@
 package dev.gputopo.core.network;
 
-import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gputopo.core.Machines;
-import dev.gputopo.core.capture.Capture;
-import dev.gputopo.core.text.TextFile;
+import dev.gputopo.core.topology.Nic;
 import dev.gputopo.core.topology.NodeTopology;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -18,20 +16,31 @@ class NetworkNodeTest {
   @CsvSource({"8, 400", "2, 100"})
   void theLineRateIsThatOfOnePortForEachGpu(int gpus, double gbytes) {
     NodeTopology sample = Machines.sample("hgx-h100");
-    String ports =
+    List<Nic> nics =
         sample.nics().stream()
             .map(
                 nic ->
-                    "CA '%s'\n\tPort 1:\n\t\tState: Active\n\t\tPhysical state: LinkUp\n\t\tRate: 400\n\t\tLink layer: InfiniBand\n"
-                        .formatted(nic.name()))
-            .collect(joining());
-    NodeTopology machine =
-        Capture.of(
-                "",
-                List.of(
-                    TextFile.read(Machines.ROOT.resolve("samples/hgx-h100.txt")),
-                    new TextFile("ibstat", ports)))
-            .topology();
+                    Nic.of(
+                        nic.name(),
+                        nic.paths(),
+                        List.of(
+                            new Nic.PortStatus(1, Nic.ACTIVE, Nic.LinkLayer.INFINIBAND, 400.0))))
+            .toList();
+    var machine =
+        new NodeTopology(
+            sample.vendor(),
+            sample.gpus(),
+            nics,
+            sample.links(),
+            sample.paths(),
+            sample.p2p(),
+            true,
+            null,
+            null,
+            List.of(),
+            false,
+            List.of(),
+            null);
 
     assertThat(NetworkNode.of("n", machine, IntStream.range(0, gpus).boxed().toList(), true))
         .extracting(NetworkNode::rdma, NetworkNode::lineGbytes, NetworkNode::clique)

@@ -175,4 +175,14 @@ public final class Hit {
                     .formatted(rank.name(), rank.info().namespace(), Math.max(2, nodes)))
         .orElse("`gputopo probe network`");
   }
+
+  /** Returns what stands in its place once the user has accepted it, so that it is still seen. */
+  public Hit ignored() {
+    if (kind() == CatalogueEntry.Kind.NOT_CHECKED || kind() == CatalogueEntry.Kind.OK) {
+      return this;
+    }
+    var note = new Hit(Catalogue.notChecked("ignored"), "");
+    note.with(Map.of("check", id));
+    return note;
+  }
 }

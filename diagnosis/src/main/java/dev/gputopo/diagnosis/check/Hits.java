@@ -2,9 +2,11 @@ package dev.gputopo.diagnosis.check;
 
 import dev.gputopo.diagnosis.catalogue.Catalogue;
 import dev.gputopo.diagnosis.catalogue.CatalogueEntry;
+import dev.gputopo.diagnosis.facts.RankFacts;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 
 /**
  * Collects what checks report. The values of a hit fill its entry's placeholders, in their order.
@@ -12,19 +14,26 @@ import java.util.Map;
 public final class Hits {
   private final List<Hit> all;
   private final String subject;
+  private final Predicate<String> ignored;
 
   public Hits() {
-    this(new ArrayList<>(), "");
+    this(new ArrayList<>(), "", _ -> false);
   }
 
-  private Hits(List<Hit> all, String subject) {
+  private Hits(List<Hit> all, String subject, Predicate<String> ignored) {
     this.all = all;
     this.subject = subject;
+    this.ignored = ignored;
+  }
+
+  /** Returns a view that passes over the findings which the pod's author has accepted. */
+  public Hits of(RankFacts pod) {
+    return new Hits(all, subject, pod::ignores);
   }
 
   /** Returns a view whose hits are about this. */
   public Hits about(String part) {
-    return new Hits(all, (subject + " " + part).strip());
+    return new Hits(all, (subject + " " + part).strip(), ignored);
   }
 
   public Hit add(String key, Object... values) {
@@ -37,7 +46,7 @@ public final class Hits {
     for (int at = 0; at < Math.min(names.size(), values.length); at++) {
       hit.with(Map.of(names.get(at), String.valueOf(values[at])));
     }
-    all.add(hit);
+    all.add(ignored.test(hit.id()) ? hit.ignored() : hit);
     return hit;
   }
 

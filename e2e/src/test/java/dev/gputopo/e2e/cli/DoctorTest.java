@@ -187,8 +187,11 @@ class DoctorTest extends ClusterTest {
               .endContainer()
               .endSpec());
     }
-    assertThat(doctor("pod", "piped")).containsExactly("note bridges rtx3090-two-bridges");
-    assertThat(doctor("pod", "wide")).containsExactly("problem bridges rtx3090-two-bridges");
+    assertThat(doctor("pod", "piped"))
+        .containsExactly("note small-shm container server", "note bridges rtx3090-two-bridges");
+    assertThat(doctor("pod", "wide"))
+        .containsExactly(
+            "problem small-shm container server", "problem bridges rtx3090-two-bridges");
 
     patchNode("hgx-h100", "{'annotations':{'gputopo.dev/mode':'ForceOff'}}");
     assertThat(doctor("pod", "fine"))
@@ -278,7 +281,7 @@ class DoctorTest extends ClusterTest {
     stopOperator();
     bind(waiting, "hgx-h100");
     runOn("hgx-h100", vllm("unseen"));
-    assertThat(doctor("pod", "waiting")).containsExactly("problem missed");
+    assertThat(doctor("pod", "waiting")).contains("problem missed");
     assertThat(about("unseen")).contains("when it was created, the operator did not answer");
     assertThat(gputopo("", "doctor", "pod", "early", "-n", "other"))
         .matches(

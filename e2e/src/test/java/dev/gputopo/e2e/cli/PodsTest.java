@@ -6,7 +6,9 @@ import static org.awaitility.Awaitility.await;
 import dev.gputopo.core.Keys;
 import dev.gputopo.e2e.support.Chart;
 import dev.gputopo.e2e.support.ClusterTest;
+import java.io.IOException;
 import java.util.List;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -74,7 +76,10 @@ class PodsTest extends ClusterTest {
 
     assertThat(states()).containsExactly("a audited", "b audited", "older audited");
     assertThat(gputopo("", "pods").succeeded().out())
-        .contains("would change 3 of 3 audited pods")
+        .contains(
+            "would change 3 of 3 audited pods",
+            "Custom all-reduce would be turned off in default/a, default/older.")
+        .containsPattern("b +hgx-h100 +audited .*if enforced: NCCL_P2P_LEVEL: unset -> NVL")
         .containsPattern("2 pods +NCCL_P2P_DISABLE=1")
         .containsPattern("1 pod +NCCL_P2P_LEVEL=NVL");
   }
@@ -106,5 +111,89 @@ class PodsTest extends ClusterTest {
     } finally {
       kubectl("", "delete", "clusterrolebinding/viewer", "clusterrole/gputopo-view").succeeded();
     }
+  }
+
+  @Test
+  void aPolicyIsPreviewedAndNothingIsWritten() {
+    addNodes("hgx-h100", "l40s-quad");
+    applyPolicy("{}");
+    String name = labelsOfATrialPod().get(Keys.POLICY);
+    runOn("hgx-h100", vllm("a"));
+    runOn("l40s-quad", vllm("b"));
+    Supplier<String> stored =
+        () ->
+            kubectl(
+                    "",
+                    "get",
+                    "pods,gtp",
+                    "-o",
+                    "jsonpath={.items[*].spec}{.items[*].metadata.annotations}")
+                .out();
+    String before = stored.get();
+
+    String preview =
+        gputopo(policyYaml(name, "{pcieP2P: Reported}"), "pods", "--policy", "-").succeeded().out();
+
+    assertThat(preview)
+        .contains("would change 1 of 2 pods")
+        .containsPattern("b +l40s-quad +tuned .*pcie-p2p .*NCCL_P2P_DISABLE: 1 -> unset")
+        .containsPattern("1 pod +NCCL_P2P_DISABLE unset")
+        .containsPattern("1 of 1 +4 x GPU, PCIe only +.*NCCL_P2P_DISABLE")
+        .containsPattern("0 of 1 +8 x GPU, NVSwitch");
+    assertThat(
+            gputopo(policyYaml(name, "{mode: ForceOff}"), "pods", "--policy", "-", "-o", "json")
+                .json()
+                .at("/preview/loseCustomAllReduce")
+                .toString())
+        .isEqualTo("[\"default/a\"]");
+    assertThat(gputopo(policyYaml("z", "{mode: ForceOff}"), "pods", "--policy", "-"))
+        .matches(
+            run ->
+                run.err().contains(name + " outranks it") && run.out().contains("change 0 of 2"));
+    assertThat(gputopo(policyYaml("a", "{action: Audit}"), "pods", "--policy", "-").err())
+        .contains("It outranks " + name);
+    assertThat(stored.get()).isEqualTo(before);
+  }
+
+  @Test
+  void anAuditPolicyThatTakesEnforcedPodsSaysSo() {
+    addNodes("hgx-h100");
+    applyPolicy("{podSelector: {matchExpressions: [{key: team, operator: NotIn, values: [b]}]}}");
+    client
+        .resource(
+            policyYaml(
+                "apart", "{action: Audit, priority: 9, podSelector: {matchLabels: {team: b}}}"))
+        .create();
+    client
+        .resource(
+            policyYaml(
+                "trial", "{action: Audit, priority: 9, podSelector: {matchLabels: {team: a}}}"))
+        .create();
+
+    await()
+        .until(
+            () ->
+                kubectl("", "get", "gtp", "trial", "-o", "yaml")
+                    .out()
+                    .contains("TakesEnforcedPods"));
+
+    assertThat(gputopo("", "doctor").out())
+        .containsOnlyOnce("It outranks")
+        .containsPattern("problem +policy trial: It outranks");
+  }
+
+  @Test
+  void doctorPassesOverWhatAPodAcceptsAndSaysSo() throws IOException {
+    addNodes("hgx-h100");
+    applyPolicy("{}");
+    runOn("hgx-h100", withEnv(vllm("a"), "NCCL_P2P_DISABLE", "1"));
+    assertThat(gputopo("", "doctor", "pod", "a", "--no-logs", "-o", "json").findings())
+        .contains("problem p2p-disabled container server");
+
+    kubectl("", "annotate", "pod", "a", Keys.IGNORE + "=p2p-disabled, small-shm").succeeded();
+
+    assertThat(gputopo("", "doctor", "pod", "a", "--no-logs").succeeded().out())
+        .contains("the finding p2p-disabled, which");
+    assertThat(gputopo("", "doctor").out()).doesNotContain("NCCL_P2P_DISABLE");
   }
 }

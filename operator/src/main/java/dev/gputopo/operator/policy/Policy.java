@@ -3,6 +3,7 @@ package dev.gputopo.operator.policy;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.gputopo.core.DevicePluginResources;
+import dev.gputopo.core.text.Excerpt;
 import dev.gputopo.core.topology.Vendor;
 import dev.gputopo.core.tuning.AllocatorChoice;
 import dev.gputopo.core.tuning.AllocatorConf;
@@ -23,6 +24,8 @@ import dev.gputopo.operator.api.v1alpha1.PolicySpec;
 import dev.gputopo.operator.api.v1alpha1.ProfileValues;
 import dev.gputopo.operator.api.v1alpha1.Selector;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.EnumMap;
 import java.util.HashMap;
@@ -33,6 +36,7 @@ import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -94,6 +98,35 @@ public record Policy(String name, PolicySpec spec, TuningOptions options) {
         && spec.namespaceSelector().covers(other.spec.namespaceSelector())
         && resourceNames().containsAll(other.resourceNames())
         && deviceClasses().containsAll(other.deviceClasses());
+  }
+
+  /**
+   * Returns a sentence if this policy only audits, and wins some of the pods that an enforcing one
+   * would tune.
+   */
+  public Optional<String> takesPodsToAudit(Collection<Policy> all) {
+    Predicate<Policy> getsPods =
+        policy -> all.stream().noneMatch(other -> !other.audits() && other.shadows(policy));
+    List<String> losers =
+        all.stream()
+            .filter(
+                other ->
+                    audits()
+                        && !other.audits()
+                        && PRECEDENCE.compare(this, other) < 0
+                        && spec.podSelector().overlaps(other.spec.podSelector())
+                        && spec.namespaceSelector().overlaps(other.spec.namespaceSelector())
+                        && !(Collections.disjoint(resourceNames(), other.resourceNames())
+                            && Collections.disjoint(deviceClasses(), other.deviceClasses()))
+                        && getsPods.test(other)
+                        && getsPods.test(this))
+            .map(Policy::name)
+            .sorted()
+            .toList();
+    return Optional.of(
+            "It outranks %s and only audits, so new pods that both select are not tuned."
+                .formatted(Excerpt.few(losers)))
+        .filter(_ -> !losers.isEmpty());
   }
 
   public TuningRules rules() {

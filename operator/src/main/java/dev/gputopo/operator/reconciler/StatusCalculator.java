@@ -53,6 +53,10 @@ final class StatusCalculator {
                 placement(),
                 shadowed(policies)));
     unknownFields().ifPresent(all::add);
+    policy
+        .takesPodsToAudit(policies)
+        .ifPresent(
+            message -> all.add(conditions.of("TakesEnforcedPods", true, "AuditOutranks", message)));
     Map<String, Integer> byPool = null;
     if (!policy.pools().isEmpty()) {
       var pools = new NodePoolStatus(policy, fleet, conditions);

@@ -3,6 +3,7 @@ package dev.gputopo.cli.view.text;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
+import dev.gputopo.cli.pods.ChangeSummary;
 import dev.gputopo.cli.pods.PodRow;
 import dev.gputopo.cli.pods.PodsReport;
 import dev.gputopo.core.text.Excerpt;
@@ -41,7 +42,7 @@ public final class PodsText {
             "POLICY",
             "PROFILE",
             "POOL",
-            "A RESTART WOULD CHANGE",
+            report.preview() == null ? "A RESTART WOULD CHANGE" : "WOULD CHANGE",
             "REASON"));
     for (PodRow pod : report.pods()) {
       addRow(
@@ -56,7 +57,7 @@ public final class PodsText {
               orNone(pod.policy()),
               orNone(pod.profile()),
               orNone(pod.pool()),
-              changes(pod),
+              changes(pod, report.preview() == null),
               pod.reason()));
     }
     String counts =
@@ -71,7 +72,12 @@ public final class PodsText {
                 "Settings that the ranks of a job must share, and do not",
                 report.pods(),
                 PodRow::disagreements)
-            + report.audits().stream().map(PodsText::audit).collect(joining()));
+            + report.audits().stream()
+                .map(audit -> summary("Enforcing the policy", audit, "audited pod"))
+                .collect(joining())
+            + (report.preview() == null
+                ? ""
+                : summary("Applying", report.preview(), "pod") + "\nNothing was written.\n"));
   }
 
   private static void addRow(Table table, boolean withNamespace, boolean wide, List<String> all) {
@@ -81,28 +87,48 @@ public final class PodsText {
   }
 
   /** A restart changes nothing while the policy only audits. */
-  private static String changes(PodRow pod) {
-    return pod.changes().isEmpty() || pod.state() == PodDrift.State.AUDITED
+  private static String changes(PodRow pod, boolean asItStands) {
+    return pod.changes().isEmpty()
         ? NONE
-        : pod.changes().stream().map(Difference::text).distinct().collect(joining("; "));
+        : (asItStands && pod.state() == PodDrift.State.AUDITED ? "if enforced: " : "")
+            + pod.changes().stream().map(Difference::text).distinct().collect(joining("; "));
   }
 
-  private static String audit(PodsReport.Audit audit) {
-    var changes = new Table();
-    audit
+  private static String summary(String action, ChangeSummary summary, String noun) {
+    String first =
+        "\n%s %s would change %d of %s, once restarted"
+            .formatted(
+                action, summary.policy(), summary.changed(), Plural.of(summary.pods(), noun));
+    if (summary.changes().isEmpty()) {
+      return first + ".\n";
+    }
+    var settings = new Table();
+    summary
         .changes()
         .forEach(
             change ->
-                changes.row(
+                settings.row(
                     Plural.of(change.pods(), "pod"),
                     change.name() + (change.value() == null ? " unset" : "=" + change.value())));
-    return "\nEnforcing the policy %s would change %d of %s, once restarted%s\n%s"
-        .formatted(
-            audit.policy(),
-            audit.changed(),
-            Plural.of(audit.pods(), "audited pod"),
-            audit.changes().isEmpty() ? "." : ":",
-            changes.toString().indent(2));
+    var shapes = new Table();
+    summary
+        .shapes()
+        .forEach(
+            kind ->
+                shapes.row(
+                    "%d of %d".formatted(kind.changed(), kind.pods()),
+                    kind.shape(),
+                    kind.settings().isEmpty() ? NONE : String.join(", ", kind.settings())));
+    return first
+        + ":\n"
+        + settings.toString().indent(2)
+        + "By kind of node:\n"
+        + shapes.toString().indent(2)
+        + (summary.loseCustomAllReduce().isEmpty()
+            ? ""
+            : "Custom all-reduce would be turned off in "
+                + Excerpt.few(summary.loseCustomAllReduce())
+                + ".\n");
   }
 
   /** What many pods share is said once. */

@@ -139,7 +139,8 @@ final class RasVerdict {
             "rank"));
   }
 
-  private void blame(Standstill.Gap<RasReport.RankProcess, RasReport.Communicator> gap, boolean hung) {
+  private void blame(
+      Standstill.Gap<RasReport.RankProcess, RasReport.Communicator> gap, boolean hung) {
     Map<String, Long> theirs = countsOf(gap.ahead().getFirst(), gap.group());
     Map<String, Long> own = countsOf(gap.behind().getFirst(), gap.group());
     boolean ahead = gap.blamesThoseAhead();

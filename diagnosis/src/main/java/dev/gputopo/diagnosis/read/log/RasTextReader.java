@@ -76,8 +76,8 @@ public final class RasTextReader implements SectionReader {
   @Override
   public void take(LogLine line) {
     String text = line.text();
-Matcher found = COMMUNICATOR.matcher(text);
-if (found.find()) {
+    Matcher found = COMMUNICATOR.matcher(text);
+    if (found.find()) {
       hash = found.group(1);
       begin("");
       state =
@@ -121,7 +121,8 @@ if (found.find()) {
       for (int unnamed = count.group(1) == null ? 0 : Integer.parseInt(count.group(1));
           unnamed > 0 && taken++ < MAX_MEMBERS;
           unnamed--) {
-        members.add(new RasReport.Member(-1, new RasReport.RankProcess("", taken), "", state, counts));
+        members.add(
+            new RasReport.Member(-1, new RasReport.RankProcess("", taken), "", state, counts));
       }
     }
     Matcher status = STATUS.matcher(text);

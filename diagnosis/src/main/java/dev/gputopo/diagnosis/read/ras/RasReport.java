@@ -153,7 +153,8 @@ public record RasReport(List<Communicator> communicators) {
     }
     return new Member(
         rank.path("rank").asInt(),
-        new RankProcess(Excerpt.line(rank.path("host").asText()).intern(), rank.path("pid").asLong()),
+        new RankProcess(
+            Excerpt.line(rank.path("host").asText()).intern(), rank.path("pid").asLong()),
         Excerpt.line(rank.path("nvml_dev").asText()).intern(),
         state,
         rank.path("collective_counts")

@@ -45,7 +45,7 @@ class CoordinatorTest {
 
   private final ExecutorService threads = Executors.newCachedThreadPool();
   private final List<Future<Verdict>> others = new ArrayList<>();
-private Rendezvous rendezvous;
+  private Rendezvous rendezvous;
   private Coordinator coordinator;
 
   private void listen(int nodes, int startSeconds) throws IOException {
@@ -74,8 +74,8 @@ private Rendezvous rendezvous;
   }
 
   private void join(int rank, Worker.Ranks ranks) {
-  others.add(threads.submit(() -> Worker.run(rendezvous, rank, node(rank), ranks)));
-}
+    others.add(threads.submit(() -> Worker.run(rendezvous, rank, node(rank), ranks)));
+  }
 
   private Socket call(String text) throws IOException {
     var socket = new Socket(InetAddress.getLoopbackAddress(), rendezvous.address().getPort());
@@ -103,10 +103,10 @@ private Rendezvous rendezvous;
     listen(9, 3);
     Stream.of(2, 4, 6, 8).forEach(rank -> join(rank, SOUND));
     join(
-            1,
-            (_, _) -> {
-              throw new InterruptedException();
-            });
+        1,
+        (_, _) -> {
+          throw new InterruptedException();
+        });
     Worker.excuse(rendezvous, 5, "n5", "libnccl.so.2 was not found");
     try (var frozen = new Connection(call(""), Duration.ZERO)) {
       frozen.write(new Message.Hello("secret", 9, 3, node(3), ""));
@@ -130,11 +130,11 @@ private Rendezvous rendezvous;
     var limits = new ArrayList<Integer>();
     Stream.of(1, 2, 4, 5).forEach(rank -> join(rank, SOUND));
     join(
-            3,
-            (task, _) -> {
-              limits.add(task.limitSeconds());
-              return new NodeRanks.Result("the all-reduce hung", false, "", 0);
-            });
+        3,
+        (task, _) -> {
+          limits.add(task.limitSeconds());
+          return new NodeRanks.Result("the all-reduce hung", false, "", 0);
+        });
 
     PairResults results = coordinator.run(Optional.empty()).pairs();
 

@@ -1,6 +1,7 @@
 package dev.gputopo.operator.api.v1alpha1;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.groupingBy;
 
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonInclude;
@@ -119,6 +120,28 @@ public record Selector(
   public boolean covers(Selector other) {
     return asRequirements()
         .allMatch(needed -> other.asRequirements().anyMatch(given -> given.implies(needed)));
+  }
+
+  /** Whether some set of labels matches both this and the other. */
+  public boolean overlaps(Selector other) {
+    return Stream.concat(asRequirements(), other.asRequirements())
+        .collect(groupingBy(Requirement::key))
+        .entrySet()
+        .stream()
+        .allMatch(
+            key -> {
+              // The label is absent, has a value that is named, or has some other one.
+              Stream<String> values =
+                  Stream.concat(
+                      key.getValue().stream()
+                          .flatMap(
+                              one -> requireNonNullElse(one.values(), List.<String>of()).stream()),
+                      Stream.of("some other value"));
+              return Stream.concat(
+                      Stream.of(Map.<String, String>of()),
+                      values.map(value -> Map.of(key.getKey(), value)))
+                  .anyMatch(labels -> key.getValue().stream().allMatch(one -> one.matches(labels)));
+            });
   }
 
   public Stream<Requirement> asRequirements() {

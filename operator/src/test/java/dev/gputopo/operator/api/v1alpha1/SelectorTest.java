@@ -32,7 +32,7 @@ class SelectorTest {
   }
 
   @Property(tries = 3000, seed = "8")
-  void oneThatCoversAnotherMatchesAllItsLabels(@ForAll long seed) {
+  void coveringAndOverlappingAgreeWithEveryLabelSet(@ForAll long seed) {
     var random = new Random(seed);
     Selector wide = any(random);
     Selector narrow = any(random);
@@ -42,6 +42,10 @@ class SelectorTest {
       VALUES.forEach(y -> everyLabelSet.add(Map.of("x", x, "y", y)));
     }
 
+    assertThat(wide.overlaps(narrow))
+        .isEqualTo(
+            everyLabelSet.stream()
+                .anyMatch(labels -> wide.matches(labels) && narrow.matches(labels)));
     assertThat(wide.covers(wide)).isTrue();
     assertThat(everyLabelSet)
         .noneMatch(
