@@ -44,7 +44,7 @@ agent:
   runtimeClassName: ""
   # The driver's directory on the host, if it is not a usual one.
   driverRoot: ""
-  # The kubelet's --root-dir, for the audit, the probes and the device plugin.
+  # The kubelet's --root-dir, for the allocation check, the probes and the device plugin.
   kubeletDir: /var/lib/kubelet
   # Seconds between two scans.
   intervalSeconds: 60
@@ -73,7 +73,7 @@ agent:
   priorityClassName: ""
   # How many agents an upgrade replaces at once. Labels stay meanwhile.
   maxUnavailable: 25%
-  # From the measurements in docs/performance.md.
+  # From the measurements in docs/internals/performance.md.
   resources:
     requests: {cpu: 10m, memory: 128Mi}
     limits: {memory: 384Mi}
@@ -103,7 +103,7 @@ agent:
   podAnnotations: {}
 
 audit:
-  # Checks allocations: raises an Event on a pod whose GPUs are in several NVLink meshes, although one mesh had room.
+  # Checks allocations: raises an Event on the Node for a pod whose GPUs are in several NVLink meshes, although one mesh had room.
   enabled: true
 
 probes:
@@ -139,8 +139,8 @@ devicePlugin:
   # Seconds for which a GPU stays unhealthy after a fatal Xid.
   xidRecoverySeconds: 600
 
-# Other agent settings for some nodes. Each pool gets a DaemonSet, and a node belongs to the first pool that selects it.
-# A pool may replace values of agent, audit, probes and devicePlugin:
+# Other agent settings for some nodes. Each entry gets a DaemonSet, and a node belongs to the first entry that selects it.
+# An entry may replace values of agent, audit, probes and devicePlugin:
 #   - name: canary
 #     nodeSelector: {kubernetes.io/hostname: gpu1}
 #     probes: {enabled: true}
@@ -180,7 +180,7 @@ operator:
   extraVolumes: []
   # More mounts, as in a container.
   extraVolumeMounts: []
-  # Enough for 5,000 nodes, as measured in docs/performance.md. A CPU limit would make bindings time out.
+  # Enough for 5,000 nodes, as measured in docs/internals/performance.md. A CPU limit would make bindings time out.
   resources:
     requests: {cpu: 100m, memory: 256Mi}
     limits: {memory: 512Mi}

@@ -9,7 +9,7 @@ groups:
           summary: No operator is running.
           description: >-
             New pods are admitted, but get no settings for their node.
-            See docs/runbook.md#gputopooperatordown
+            See docs/guides/runbook.md#gputopooperatordown
       - alert: GputopoNoLeader
         expr: max(gputopo_operator_leader) == 0
         for: 5m
@@ -18,7 +18,7 @@ groups:
           summary: No operator holds the Lease.
           description: >-
             Pods are still tuned, but the status of policies and GpuCliques is not updated.
-            See docs/runbook.md#gputoponoleader
+            See docs/guides/runbook.md#gputoponoleader
       - alert: GputopoCacheStale
         expr: max by (pod, resource) (gputopo_operator_cache_age_seconds) > 60
         for: 1m
@@ -28,7 +28,7 @@ groups:
           description: >-
             Its cache may have missed changes for {{ $value | humanizeDuration }}. A replica whose policies, namespaces,
             nodes or pods are more than 2 minutes old stops tuning pods.
-            See docs/runbook.md#gputopocachestale
+            See docs/guides/runbook.md#gputopocachestale
       - alert: GputopoWebhookUnreachable
         expr: sum(increase(apiserver_admission_webhook_fail_open_count{name=~"(pods|bindings).gputopo.dev"}[10m])) > 0
         for: 15m
@@ -37,7 +37,7 @@ groups:
           summary: The API server cannot reach the webhook.
           description: >-
             It keeps admitting pods without an answer, so they run on the defaults.
-            See docs/runbook.md#gputopowebhookunreachable
+            See docs/guides/runbook.md#gputopowebhookunreachable
       - alert: GputopoAdmissionErrors
         expr: sum(increase(gputopo_operator_admissions_total{result="error"}[15m])) > 0
         labels: {severity: warning}
@@ -45,7 +45,7 @@ groups:
           summary: The webhook failed on a pod.
           description: >-
             The pod was admitted unchanged, with a warning. The operator's log has the error.
-            See docs/runbook.md#gputopoadmissionerrors
+            See docs/guides/runbook.md#gputopoadmissionerrors
       - alert: GputopoBindingsSlow
         expr: histogram_quantile(0.99, sum by (le) (rate(gputopo_operator_admission_duration_seconds_bucket{step="binding"}[10m]))) > 0.5
         for: 15m
@@ -54,7 +54,7 @@ groups:
           summary: The webhook answers bindings slowly.
           description: >-
             One binding in a hundred takes more than 0.5 s. After 1 s the pod is bound without its node's settings.
-            See docs/runbook.md#gputopobindingsslow
+            See docs/guides/runbook.md#gputopobindingsslow
       - alert: GputopoCertificateExpiring
         expr: min(gputopo_operator_certificate_expiry_timestamp_seconds) - time() < 7 * 86400
         for: 15m
@@ -63,7 +63,7 @@ groups:
           summary: The webhook's certificate expires within a week.
           description: >-
             It has not been renewed. Once it expires, no pod is tuned.
-            See docs/runbook.md#gputopocertificateexpiring
+            See docs/guides/runbook.md#gputopocertificateexpiring
       - alert: GputopoPolicyUnknownFields
         expr: max by (policy) (gputopo_operator_policy_unknown_fields) > 0
         for: 30m
@@ -72,7 +72,7 @@ groups:
           summary: The operator does not know all of the policy {{ $labels.policy }}.
           description: >-
             It applies the rest. The UnknownFields condition of the policy names what it ignores.
-            See docs/runbook.md#gputopopolicyunknownfields
+            See docs/guides/runbook.md#gputopopolicyunknownfields
       - alert: GputopoPodsMissed
         expr: max by (policy) (gputopo_operator_pods{state="missed"}) > 0
         for: 10m
@@ -81,7 +81,7 @@ groups:
           summary: Pods of the policy {{ $labels.policy }} were not tuned.
           description: >-
             They run without their node's settings, because the webhook did not answer when they were created or bound.
-            See docs/runbook.md#gputopopodsmissed
+            See docs/guides/runbook.md#gputopopodsmissed
       - alert: GputopoPodsOutdated
         expr: max by (policy) (gputopo_operator_pods{state="outdated"}) > 0
         for: 6h
@@ -90,7 +90,7 @@ groups:
           summary: Pods of the policy {{ $labels.policy }} have outdated settings.
           description: >-
             They would get other settings if they were created now, because the policy or their node has changed.
-            See docs/runbook.md#gputopopodsoutdated
+            See docs/guides/runbook.md#gputopopodsoutdated
       - alert: GputopoCliqueNotReady
         expr: max by (clique) (gputopo_operator_clique_nodes{state="not-ready"}) > 0
         for: 10m
@@ -100,7 +100,7 @@ groups:
           description: >-
             Members that are not Ready, or whose fabric is down: {{ $value }}. A job that needs the whole clique cannot
             run.
-            See docs/runbook.md#gputopocliquenotready
+            See docs/guides/runbook.md#gputopocliquenotready
       - alert: GputopoNodesWithoutTopology
         expr: max(gputopo_operator_nodes_without_topology) > 0
         for: 15m
@@ -109,7 +109,7 @@ groups:
           summary: GPU nodes have no topology.
           description: >-
             Ready nodes that offer GPUs and have no published topology: {{ $value }}. Pods there run on NCCL's defaults.
-            See docs/runbook.md#gputoponodeswithouttopology
+            See docs/guides/runbook.md#gputoponodeswithouttopology
       - alert: GputopoAgentDown
         expr: up{job="gputopo-agent"} == 0
         for: 15m
@@ -118,7 +118,7 @@ groups:
           summary: The agent on {{ $labels.node }} is down.
           description: >-
             The node keeps its labels, which may no longer be true.
-            See docs/runbook.md#gputopoagentdown
+            See docs/guides/runbook.md#gputopoagentdown
       - alert: GputopoScansFailing
         expr: increase(gputopo_agent_scans_total{result=~"failed|no-driver"}[5m]) > 0
         for: 15m
@@ -127,7 +127,7 @@ groups:
           summary: The agent cannot read the GPUs of {{ $labels.node }}.
           description: >-
             The node keeps its last topology for a while, and then has none.
-            See docs/runbook.md#gputoposcansfailing
+            See docs/guides/runbook.md#gputoposcansfailing
       - alert: GputopoNvmlCallsFailing
         expr: gputopo_agent_failed_nvml_calls > 0
         for: 15m
@@ -136,7 +136,7 @@ groups:
           summary: The driver on {{ $labels.node }} keeps failing some calls.
           description: >-
             The labels rest on the last good reading for those calls.
-            See docs/runbook.md#gputoponvmlcallsfailing
+            See docs/guides/runbook.md#gputoponvmlcallsfailing
       - alert: GputopoAgentCannotPublish
         expr: increase(gputopo_agent_write_errors_total[5m]) > 0
         for: 15m
@@ -145,7 +145,7 @@ groups:
           summary: The agent cannot write the labels of {{ $labels.node }}.
           description: >-
             Changes on the node do not reach the scheduler or the webhook.
-            See docs/runbook.md#gputopoagentcannotpublish
+            See docs/guides/runbook.md#gputopoagentcannotpublish
       - alert: GputopoGpuDegraded
         expr: gputopo_agent_degraded == 1 or gputopo_agent_degraded_gpus > 0
         for: 10m
@@ -154,7 +154,7 @@ groups:
           summary: The GPU links of {{ $labels.node }} are degraded.
           description: >-
             A GPU is lost, or a link or RDMA port is down or slow. The node's GpuLinksDegraded condition says which.
-            See docs/runbook.md#gputopogpudegraded
+            See docs/guides/runbook.md#gputopogpudegraded
       - alert: GputopoFabricNotReady
         expr: gputopo_agent_fabric_state{state!="ready"} == 1
         for: 15m
@@ -164,7 +164,7 @@ groups:
           description: >-
             Its GPUs have not joined their NVSwitch fabric, or report a fault in it. CUDA programs may fail to start
             there.
-            See docs/runbook.md#gputopofabricnotready
+            See docs/guides/runbook.md#gputopofabricnotready
       - alert: GputopoProbeFailed
         expr: increase(gputopo_agent_probes_total{result="failed"}[1h]) > 0 or gputopo_agent_allreduce_ruled_out > 0
         for: 5m
@@ -173,7 +173,7 @@ groups:
           summary: A probe failed on {{ $labels.node }}.
           description: >-
             A copy between GPUs or an all-reduce hung, crashed or gave wrong values.
-            See docs/runbook.md#gputopoprobefailed
+            See docs/guides/runbook.md#gputopoprobefailed
       - alert: GputopoAllReduceSlow
         expr: gputopo_agent_allreduce_gbytes < on (shape) group_left () 0.7 * quantile by (shape) (0.5, gputopo_agent_allreduce_gbytes)
         for: 15m
@@ -183,7 +183,7 @@ groups:
           description: >-
             It measured {{ $value | humanize }} GB/s, which is less than 70% of the median of the nodes with the same
             hardware.
-            See docs/runbook.md#gputopoallreduceslow
+            See docs/guides/runbook.md#gputopoallreduceslow
       - alert: GputopoGpuThrottled
         expr: time() - gputopo_agent_last_fault_timestamp_seconds{kind=~"hardware-.*|software-.*|power-.*"} < 900
         for: 15m
@@ -192,7 +192,7 @@ groups:
           summary: "{{ $labels.device }} of {{ $labels.node }} is throttled ({{ $labels.kind }})."
           description: >-
             Heat or the power supply lowers its clocks, and a job runs at the pace of its slowest GPU.
-            See docs/runbook.md#gputopogputhrottled
+            See docs/guides/runbook.md#gputopogputhrottled
       - alert: GputopoLinkErrors
         expr: time() - gputopo_agent_last_fault_timestamp_seconds{kind=~"nvlink-.*|pcie-.*|rdma-.*"} < 3600
         for: 5m
@@ -201,7 +201,7 @@ groups:
           summary: "{{ $labels.device }} of {{ $labels.node }} has link errors ({{ $labels.kind }})."
           description: >-
             An NVLink, a PCIe link or an RDMA port had more errors in the last hour than a sound one has.
-            See docs/runbook.md#gputopolinkerrors
+            See docs/guides/runbook.md#gputopolinkerrors
       - alert: GputopoPluginRefused
         expr: gputopo_agent_plugin_refused == 1
         for: 10m
@@ -210,7 +210,7 @@ groups:
           summary: The device plugin on {{ $labels.node }} has not registered.
           description: >-
             Another plugin advertises the same GPUs, or this one could not deliver a GPU to a container.
-            See docs/runbook.md#gputopopluginrefused
+            See docs/guides/runbook.md#gputopopluginrefused
       - alert: GputopoDeviceUnhealthy
         expr: gputopo_agent_plugin_devices{health="unhealthy"} > 0
         for: 15m
@@ -219,4 +219,4 @@ groups:
           summary: A {{ $labels.resource }} device of {{ $labels.node }} is unhealthy.
           description: >-
             It is not given to new pods. The Node's Events say why.
-            See docs/runbook.md#gputopodeviceunhealthy
+            See docs/guides/runbook.md#gputopodeviceunhealthy

@@ -132,4 +132,4 @@ tests:
               summary: The all-reduce of a is well below its peers'.
               description: >-
                 It measured 210 GB/s, which is less than 70% of the median of the nodes with the same hardware.
-                See docs/runbook.md#gputopoallreduceslow
+                See docs/guides/runbook.md#gputopoallreduceslow

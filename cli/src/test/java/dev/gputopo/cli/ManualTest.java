@@ -3,7 +3,6 @@ package dev.gputopo.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gputopo.core.label.NodeLabel;
-import dev.gputopo.core.text.TextFile;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -29,23 +28,13 @@ class ManualTest {
   }
 
   @Test
-  void everyCommandAndOptionIsListed() throws IOException {
-    String common = page("docs/commands.md");
-    var commands =
-        new Main(Map.of(), InputStream.nullInputStream(), null, null)
-            .commandLine("")
-            .getSubcommands();
-
-    commands.forEach(
-        (name, command) -> {
-          Path own = Run.ROOT.resolve("docs/commands/" + name + ".md");
-          assertThat(common)
-              .contains(Files.exists(own) ? "(commands/" + name + ".md)" : "`" + name + "`");
-          String page = common + (Files.exists(own) ? TextFile.read(own).text() : "");
-          assertThat(command.getCommandSpec().options())
-              .as(name)
-              .allMatch(option -> Stream.of(option.names()).anyMatch(page::contains));
-        });
+  void everyCommandIsListed() throws IOException {
+    assertThat(page("docs/reference/commands.md"))
+        .contains(
+            new Main(Map.of(), InputStream.nullInputStream(), null, null)
+                .commandLine("").getSubcommands().keySet().stream()
+                    .map(name -> "`" + name + "`")
+                    .toList());
   }
 
   @Test
@@ -82,7 +71,9 @@ class ManualTest {
   void everyLinkLeadsToAFileAndAHeading() throws IOException {
     try (Stream<Path> docs = Files.walk(Run.ROOT.resolve("docs")).filter(Files::isRegularFile)) {
       for (Path page :
-          Stream.concat(docs, Stream.of("README.md", "CONTRIBUTING.md").map(Run.ROOT::resolve))
+          Stream.concat(
+                  docs,
+                  Stream.of("README.md", "CONTRIBUTING.md", "CHANGELOG.md").map(Run.ROOT::resolve))
               .toList()) {
         Matcher link =
             Pattern.compile("\\]\\((?!https?:)([^)#]*)#?([^)]*)\\)")

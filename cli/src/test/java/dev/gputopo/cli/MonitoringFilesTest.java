@@ -58,7 +58,7 @@ class MonitoringFilesTest {
   void everyAlertHasADescriptionARunbookSectionAndATest() throws IOException {
     JsonNode rules =
         new KubernetesSerialization().unmarshal(read(ALERTS), JsonNode.class).at("/groups/0/rules");
-    String runbook = read("docs/runbook.md");
+    String runbook = read("docs/guides/runbook.md");
     String tests = read("e2e/src/test/resources/alerts-test.yaml");
 
     assertThat(rules)
@@ -67,7 +67,7 @@ class MonitoringFilesTest {
             rule -> {
               String name = rule.path("alert").asText();
               assertThat(rule.at("/annotations/description").asText())
-                  .endsWith("docs/runbook.md#" + name.toLowerCase(Locale.ROOT));
+                  .endsWith("docs/guides/runbook.md#" + name.toLowerCase(Locale.ROOT));
               assertThat(runbook).contains("### " + name + "\n");
               assertThat(tests).contains("alertname=\"" + name + "\"");
             });

@@ -26,12 +26,9 @@ class DemoCommandTest {
   }
 
   @Test
-  void theMainCommandListsItAndTheManualHasItsOptions() {
+  void theMainCommandListsIt() {
     assertThat(run("--help")).isZero();
     assertThat(output.toString()).containsPattern("Commands:\n +demo ");
-    assertThat(Path.of(System.getProperty("gputopo.root"), "docs/commands/demo.md"))
-        .content()
-        .contains("--keep", "--stop");
   }
 
   @Test

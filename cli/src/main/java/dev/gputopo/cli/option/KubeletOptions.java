@@ -1,6 +1,6 @@
 package dev.gputopo.cli.option;
 
-import dev.gputopo.agent.audit.AuditLoop;
+import dev.gputopo.agent.allocation.AllocationCheckLoop;
 import dev.gputopo.agent.deviceplugin.DevicePluginManager;
 import dev.gputopo.agent.deviceplugin.PluginReporter;
 import dev.gputopo.agent.deviceplugin.PluginSettings;
@@ -19,7 +19,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The agent's options for the audit and the device plugin. */
+/** The agent's options for the allocation check and the device plugin. */
 public final class KubeletOptions {
   @Option(
       names = "--no-audit",
@@ -74,12 +74,12 @@ public final class KubeletOptions {
                 new PluginSettings(chosen, resource, deviceList, imexChannels, recovery, cdi));
   }
 
-  /** Starts the audit and the device plugin, where they are turned on. */
+  /** Starts the allocation check and the device plugin, where they are turned on. */
   public List<InventoryListener> start(
       HostRoot host, KubeletClient kubelet, NodeClient node, AllocationMetrics metrics) {
     var listeners = new ArrayList<InventoryListener>();
     if (!noAudit) {
-      listeners.add(AuditLoop.start(kubelet, node, metrics));
+      listeners.add(AllocationCheckLoop.start(kubelet, node, metrics));
     }
     plugin(host.directory())
         .ifPresent(

@@ -109,7 +109,8 @@ class ExplainGateTest {
         POD.replace("spec:", "spec:\n  schedulerName: hami-scheduler")
             .replace(
                 "    command", "    env: [{name: NCCL_IB_DISABLE, value: 'true'}]\n    command")
-            .replace("{name: p}", "{name: p, annotations: {gputopo.dev/ignore: misread-value}}"));
+            .replace(
+                "{name: chat}", "{name: chat, annotations: {gputopo.dev/ignore: misread-value}}"));
 
     assertThat(gate().out()).containsOnlyOnce("HAMi preloads");
     assertThat(gate("-o", "json").json().get("advice").toString())

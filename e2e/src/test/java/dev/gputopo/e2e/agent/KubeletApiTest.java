@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import dev.gputopo.agent.audit.AllocationAudit;
+import dev.gputopo.agent.allocation.AllocationCheck;
 import dev.gputopo.agent.deviceplugin.DevicePluginManager;
 import dev.gputopo.agent.deviceplugin.PluginReporter;
 import dev.gputopo.agent.deviceplugin.PluginSettings;
@@ -52,7 +52,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The plugin and the audit on the fake NVML and a real API server, scan by scan. */
+/** The plugin and the allocation check on the fake NVML and a real API server, scan by scan. */
 class KubeletApiTest extends ClusterTest {
   private static final String GPU = DevicePluginResources.GPU;
   private static final String PAIR = DevicePluginResources.mesh(2);
@@ -305,7 +305,7 @@ class KubeletApiTest extends ClusterTest {
   }
 
   @Test
-  void theAuditReportsEachStraddlingContainerOnceWhoeverAllocatedIt() throws Exception {
+  void theAllocationCheckReportsEachStraddlingContainerOnceWhoeverAllocatedIt() throws Exception {
     Map<String, String> held =
         Map.of(
             "plugin",
@@ -335,16 +335,16 @@ class KubeletApiTest extends ClusterTest {
     kubelet.start();
     var inventory =
         new GpuInventory(source.scan().capture().topology(), source.scan().identities());
-    Supplier<AllocationAudit> agent =
+    Supplier<AllocationCheck> agent =
         () ->
-            new AllocationAudit(kubelet.paths, new NodeClient(client, "gpu"), metrics.allocation());
-    AllocationAudit audit = agent.get();
+            new AllocationCheck(kubelet.paths, new NodeClient(client, "gpu"), metrics.allocation());
+    AllocationCheck check = agent.get();
 
-    List.of(audit, audit, agent.get()).forEach(each -> each.run(inventory));
+    List.of(check, check, agent.get()).forEach(each -> each.run(inventory));
 
     Supplier<List<String>> reported =
         () ->
-            events(client.nodes().withName("gpu").get(), AllocationAudit.REASON).stream()
+            events(client.nodes().withName("gpu").get(), AllocationCheck.REASON).stream()
                 .map(
                     event ->
                         event.getRelated().getName()
@@ -358,11 +358,11 @@ class KubeletApiTest extends ClusterTest {
     assertThat(scrape()).contains("straddling_containers 2", "straddles_reported_total 2");
 
     kubelet.podsHold("");
-    audit.run(inventory);
+    check.run(inventory);
     kubelet.podsHold(
         "pod_resources {namespace: 'default' name: 'plugin' containers {name: 'server' %s}}"
             .formatted(held.get("plugin")));
-    audit.run(inventory);
+    check.run(inventory);
     assertThat(reported.get()).hasSize(3);
   }
 

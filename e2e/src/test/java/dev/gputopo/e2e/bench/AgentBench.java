@@ -18,7 +18,8 @@ import java.util.stream.Stream;
 
 /**
  * Agents on the fake NVML's eight H100s, as in a pod: one at the default interval, and one that
- * ages quickly. A third has a kubeconfig and a capture, and a fourth loads gRPC for the audit.
+ * ages quickly. A third has a kubeconfig and a capture, and a fourth loads gRPC for the allocation
+ * check.
  */
 final class AgentBench {
   private static final int SCANS = 2;
@@ -33,7 +34,7 @@ final class AgentBench {
           ServiceProcess hurried = start(lab, host, 1, "--interval=1");
           ServiceProcess fromCapture = startFromCapture(lab, 2);
           FakeKubelet kubelet = new FakeKubelet(lab.sandbox.file("k"));
-          ServiceProcess withGrpc = startAudit(lab, kubelet, 3)) {
+          ServiceProcess withGrpc = startWithAllocationCheck(lab, kubelet, 3)) {
         // After the first scans, so that the window holds a whole number of the later ones.
         Thread.sleep(Duration.ofSeconds(5));
         long writes = writes(lab);
@@ -71,9 +72,9 @@ final class AgentBench {
         .awaitLog("published");
   }
 
-  /** The audit asks the kubelet only on a machine with several meshes. */
-  private static ServiceProcess startAudit(BareControlPlane lab, FakeKubelet kubelet, int number)
-      throws IOException {
+  /** The allocation check asks the kubelet only on a machine with several meshes. */
+  private static ServiceProcess startWithAllocationCheck(
+      BareControlPlane lab, FakeKubelet kubelet, int number) throws IOException {
     kubelet.start();
     var host = new FakeHost(lab.sandbox.file("bridged")).nvml(FakeMachine.bridgedPairs());
     return start(lab, host, number, "--kubelet-dir=" + kubelet.paths.directory());

@@ -21,6 +21,7 @@ public final class Bench {
           "admission",
           "burst",
           "scale",
+          "tenants",
           "agent",
           "inspect",
           "explain",
@@ -51,6 +52,7 @@ public final class Bench {
         case "admission" -> AdmissionBench.run(report);
         case "burst" -> BurstBench.run(report);
         case "scale" -> ScaleBench.run(report);
+        case "tenants" -> TenantBench.run(report);
         case "agent" -> AgentBench.run(report);
         case "inspect" -> inspect(report);
         case "explain" -> CommandBench.explain(report);

@@ -278,8 +278,10 @@ class DoctorTest extends ClusterTest {
     Pod waiting = createUnscheduled(vllm("waiting"));
     assertThat(doctor("pod", "waiting")).containsExactly("note unbound");
 
+    // Its starting values are those of the only node that there was, and this one needs others.
+    addNodes("rtx4090-pair");
     stopOperator();
-    bind(waiting, "hgx-h100");
+    bind(waiting, "rtx4090-pair");
     runOn("hgx-h100", vllm("unseen"));
     assertThat(doctor("pod", "waiting")).contains("problem missed");
     assertThat(about("unseen")).contains("when it was created, the operator did not answer");

@@ -3,7 +3,7 @@ package dev.gputopo.e2e.kubelet;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.gputopo.agent.audit.AllocationAudit;
+import dev.gputopo.agent.allocation.AllocationCheck;
 import dev.gputopo.agent.fake.FakeKubelet;
 import dev.gputopo.agent.fake.FakeMachine;
 import dev.gputopo.agent.fake.FakeSysfs;
@@ -36,7 +36,7 @@ import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 
-/** The plugin and the audit in the chart's agent, against the real kubelet. */
+/** The plugin and the allocation check in the chart's agent, against the real kubelet. */
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class DevicePluginTest extends KubeletTest {
   private static final String GPU = DevicePluginResources.GPU;
@@ -206,7 +206,7 @@ class DevicePluginTest extends KubeletTest {
           .contains(THEIRS);
 
       Pod straddling = schedule(asking(engine("straddling"), THEIRS, 2));
-      await().until(() -> !events(node(), AllocationAudit.REASON).isEmpty());
+      await().until(() -> !events(node(), AllocationCheck.REASON).isEmpty());
       assertThat(
               gputopo("", "doctor", "pod", straddling.getMetadata().getName(), "-o", "json").out())
           .containsOnlyOnce("got GPUs [1, 2]");
@@ -220,6 +220,6 @@ class DevicePluginTest extends KubeletTest {
     }
     // That pod runs on, so its two GPUs stay off the offer.
     awaitAllocatable(GPU, 2);
-    assertThat(events(node(), AllocationAudit.REASON)).hasSize(1);
+    assertThat(events(node(), AllocationCheck.REASON)).hasSize(1);
   }
 }

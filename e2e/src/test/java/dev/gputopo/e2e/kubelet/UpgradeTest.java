@@ -27,6 +27,10 @@ import org.junit.jupiter.api.io.TempDir;
 @Full
 class UpgradeTest extends KubeletTest {
   private static final String RELEASE_0_2_0 = "0d6b0f3";
+
+  /** That release still called itself 0.1.0. */
+  private static final String ITS_IMAGE_TAG = "0.1.0";
+
   private static final String VALUES =
       " --wait --timeout=3m --values=e2e/src/test/resources/real-node.yaml";
   private static final String OTHER_NODE = "l40s-quad";
@@ -60,7 +64,7 @@ class UpgradeTest extends KubeletTest {
     client
         .resource(policyYaml("team", "{priority: 9, env: {NCCL_DEBUG: {default: WARN}}}"))
         .create();
-    awaitRelease("0.2.0");
+    awaitRelease(ITS_IMAGE_TAG);
     Pod first = schedule(engine("first"));
     runOn(OTHER_NODE, engine("other"));
     List<String> settings = printedBy("first");
@@ -84,7 +88,7 @@ class UpgradeTest extends KubeletTest {
 
     Chart.helm(kubeconfig(), "rollback gputopo --wait --timeout=3m").succeeded();
 
-    awaitRelease("0.2.0");
+    awaitRelease(ITS_IMAGE_TAG);
     assertThat(bind(waitingAgain, OTHER_NODE).getMetadata().getAnnotations())
         .containsEntry(Keys.PROFILE, "no-p2p");
     assertUndisturbed(first, settings, labels, 5);

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gputopo.core.Keys;
 import dev.gputopo.core.engine.AllReduceFlag;
@@ -123,31 +122,11 @@ class TenantTest extends InstalledTest {
     assertThat(status("/healthz")).startsWith("ok");
   }
 
-  private static ObjectNode labelledAsOurs(int gpus) {
-    ObjectNode pod = SampleObjects.pod(gpus);
-    pod.withObject("/metadata/labels").put(Keys.POLICY, "any");
-    return pod;
-  }
-
   @Test
   void largePodsFillTheHeapNeitherAsTheyComeNorAtTheNextStart() throws IOException {
     Parallel.run(
-        4,
-        Sizes.FULL ? 1600 : 400,
-        number -> {
-          ObjectNode pod = labelledAsOurs(0);
-          ArrayNode values =
-              pod.withArray(AffinityPaths.REQUIRED_NODE_TERMS)
-                  .addObject()
-                  .withArray("/matchExpressions")
-                  .addObject()
-                  .put("key", "k" + number)
-                  .put("operator", "In")
-                  .putArray("values");
-          IntStream.range(0, 3550).forEach(value -> values.add(Integer.toString(36 + value, 36)));
-          rest.post(PODS, pod);
-        });
-    ObjectNode huge = labelledAsOurs(0);
+        4, Sizes.FULL ? 1600 : 400, number -> rest.post(PODS, SampleObjects.largePod(number)));
+    ObjectNode huge = SampleObjects.largePod(0);
     IntStream.range(0, 740_000)
         .forEach(_ -> huge.withArray(AffinityPaths.REQUIRED_NODE_TERMS).addObject());
     Stream.of(1, 2).forEach(_ -> rest.send("POST", PODS, huge.toString().getBytes(UTF_8)));

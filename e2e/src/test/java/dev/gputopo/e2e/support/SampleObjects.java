@@ -1,6 +1,7 @@
 package dev.gputopo.e2e.support;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gputopo.core.Keys;
 import dev.gputopo.core.capture.Capture;
@@ -8,6 +9,7 @@ import dev.gputopo.core.label.NodeLabel;
 import dev.gputopo.core.text.Digest;
 import dev.gputopo.core.topology.NodeTopology;
 import dev.gputopo.core.topology.TopologyAnnotation;
+import dev.gputopo.operator.mutation.pod.AffinityPaths;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -205,6 +207,22 @@ public final class SampleObjects {
   public static String pathOf(JsonNode pod) {
     return "/api/v1/namespaces/%s/pods/%s"
         .formatted(pod.at("/metadata/namespace").asText(), pod.at("/metadata/name").asText());
+  }
+
+  /** A pod of 18 KB with our policy label and no GPU. As Java objects it would take 170 KB. */
+  public static ObjectNode largePod(int number) {
+    ObjectNode pod = pod(0);
+    pod.withObject("/metadata/labels").put(Keys.POLICY, "any");
+    ArrayNode values =
+        pod.withArray(AffinityPaths.REQUIRED_NODE_TERMS)
+            .addObject()
+            .withArray("/matchExpressions")
+            .addObject()
+            .put("key", "k" + number)
+            .put("operator", "In")
+            .putArray("values");
+    IntStream.range(0, 3550).forEach(value -> values.add(Integer.toString(36 + value, 36)));
+    return pod;
   }
 
   private static void addConditions(ObjectNode status, String... types) {

@@ -3,7 +3,7 @@ package dev.gputopo.agent.health;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.Gauge;
 
-/** The metrics of the audit and the device plugin. */
+/** The metrics of the allocation check and the device plugin. */
 public final class AllocationMetrics {
   private final Gauge straddling;
   private final Counter reported;
