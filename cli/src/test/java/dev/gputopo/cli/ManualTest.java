@@ -23,7 +23,7 @@ class ManualTest {
 
   @Test
   void everyLabelIsListed() throws IOException {
-    assertThat(page("docs/labels.md"))
+    assertThat(page("docs/reference/labels.md"))
         .contains(Stream.of(NodeLabel.values()).map(label -> "`" + label.text() + "`").toList());
   }
 

@@ -50,7 +50,7 @@ class MonitoringFilesTest {
                 .results()
                 .map(name -> name.group().replaceAll("_(total|bucket)$", ""))
                 .toList());
-    assertThat(read("docs/operator.md"))
+    assertThat(read("docs/reference/metrics.md"))
         .contains(operators.stream().map(name -> name.replace("gputopo_operator_", "`")).toList());
   }
 

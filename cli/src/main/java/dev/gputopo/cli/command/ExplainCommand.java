@@ -118,7 +118,7 @@ public final class ExplainCommand implements Callable<Integer> {
   public Integer call() throws InterruptedException {
     checkOptions();
     ManifestFiles input = ManifestFiles.read(files, main.in);
-    input.errors().forEach(error -> main.err.println("gputopo: " + Excerpt.printable(error)));
+    input.errors().forEach(error -> main.err.println("gputopo: " + error));
     if (input.workloadCount() == 0 && input.notPreviewed().isEmpty()) {
       // A gate that has checked nothing must not pass.
       if (input.errors().isEmpty()) {
@@ -280,6 +280,6 @@ public final class ExplainCommand implements Callable<Integer> {
 
   private void warn(String warning) {
     warnings++;
-    main.warn(List.of(Excerpt.printable(warning)));
+    main.warn(List.of(warning));
   }
 }

@@ -28,7 +28,6 @@ import dev.gputopo.cli.view.text.NetworkText;
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.probe.Probe;
 import dev.gputopo.core.probe.Verdict;
-import dev.gputopo.core.text.Excerpt;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -195,7 +194,7 @@ final class NetworkProbe {
   private Verdict asJob(ProbeCommand command, int count, Timeouts timeouts)
       throws InterruptedException {
     CommandContext main = command.main;
-    Consumer<String> warn = warning -> main.warn(List.of(Excerpt.printable(warning)));
+    Consumer<String> warn = warning -> main.warn(List.of(warning));
     ArrayNode expressions = LabelSelectors.expressions(selector);
     List<String> options =
         Stream.of(

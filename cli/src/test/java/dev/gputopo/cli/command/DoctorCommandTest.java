@@ -211,4 +211,47 @@ class DoctorCommandTest {
         .isEqualTo("problem " + check);
     assertThat(first.toString()).contains(words);
   }
+
+  @ParameterizedTest
+  @CsvSource({
+    "cases/throttled-gpu.txt, problem gpu-throttled, ''",
+    "hangs/ras/healthy.json, ok ras, ''",
+    "hangs/ras/mismatch.json, note rank-behind, rank 2",
+    "hangs/ras/mismatch.txt, note rank-behind, rank 2",
+    "hangs/ras/stopped.json, problem rank-silent, rank 2",
+    "hangs/ras/dead.txt, problem rank-dead, rank 2",
+    "hangs/ras/async.json, problem rank-silent, rank 2",
+    "hangs/ras/stuck-in-init.json, problem communicator-starting, ''",
+    "hangs/never-joins, problem rank-behind, rank 2",
+    "hangs/wrong-collective, problem collective-mismatch, rank 2",
+    "hangs/stacks, problem rank-elsewhere, train-2",
+    "hangs/stalled, problem stalled, rank 72 in train-9"
+  })
+  void aSharedHangNamesTheRankAtFault(String file, String finding, String subject)
+      throws IOException {
+    Path input = Run.ROOT.resolveSibling("shared/" + file);
+    assumeThat(input).exists();
+
+    JsonNode first =
+        report(Run.of("doctor", "--from", input.toString(), "-o", "json")).at("/findings/0");
+
+    assertThat(first.get("level").asText() + " " + first.get("check").asText()).isEqualTo(finding);
+    assertThat(first.get("subject").asText()).isEqualTo(subject);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"doctor --from", "inspect --from", "explain --from SAMPLE -f"})
+  void aFilesNameStaysText(String command, @TempDir Path directory) throws IOException {
+    Files.writeString(
+        directory.resolve("machine.txt"),
+        Files.readString(Path.of(Run.sample("hgx-h100"))).replace("mlx5_", "mlx\u202e5_")
+            + "\nGPU 0: NVIDIA \u202eH100 (UUID: GPU-0)\n");
+    Files.writeString(directory.resolve("a\033[2J.yaml"), "a: [");
+    Files.write(directory.resolve("b\033[2J.log.gz"), new byte[] {0x1f, (byte) 0x8b, 8, 0, 1});
+
+    Run run =
+        Run.of((command.replace("SAMPLE", Run.sample("hgx-h100")) + " " + directory).split(" "));
+
+    assertThat(run.out() + run.err()).contains("2J.").doesNotContain("\033", "\u202e");
+  }
 }

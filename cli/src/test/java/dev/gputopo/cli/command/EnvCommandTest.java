@@ -204,7 +204,7 @@ class EnvCommandTest {
   void theManualsScriptStartsAnEngineWithAKvConnectorAsTheWebhookWould(@TempDir Path directory)
       throws Exception {
     String script =
-        Files.readString(Run.ROOT.resolve("docs/compose.md"))
+        Files.readString(Run.ROOT.resolve("docs/guides/compose.md"))
             .replaceFirst("(?s).*?```sh\n(.*?)```.*", "$1");
     List<String> arguments = List.of("a model", "--kv-transfer-config", "{}");
     Run run =

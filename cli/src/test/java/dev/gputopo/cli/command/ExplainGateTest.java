@@ -2,6 +2,7 @@ package dev.gputopo.cli.command;
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assumptions.assumeThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -259,5 +260,34 @@ class ExplainGateTest {
 
     assertThat(run.code()).as(run.err()).isZero();
     assertThat(run.out()).hasLineCount(5).doesNotContain("web-").contains("50 pods have no GPUs");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "mistakes-pass-the-gate, '', 1, NCCL_SOCKET_IFNAME",
+    "engine-without-shm, '', 1, /dev/shm",
+    "privileged-sees-all-gpus, '', 1, sees all 8 GPUs",
+    "efa-not-requested, a10g-x4, 1, no EFA device",
+    "rdma-without-ipc-lock, '', 0, IPC_LOCK"
+  })
+  void aSharedManifestGetsItsAdvice(String name, String machine, int code, String words)
+      throws IOException {
+    Path cases = Run.ROOT.resolveSibling("shared/cases");
+    assumeThat(cases).isDirectory();
+
+    Run run =
+        Run.of(
+            "explain",
+            "--strict",
+            "--output=json",
+            "-f",
+            cases.resolve(name + ".yaml").toString(),
+            "--from",
+            machine.isEmpty()
+                ? Run.sample("hgx-h100")
+                : cases.resolve("machines/" + machine + ".txt").toString());
+
+    assertThat(run.code()).isEqualTo(code);
+    assertThat(new ObjectMapper().readTree(run.out()).get("advice").toString()).contains(words);
   }
 }

@@ -230,6 +230,44 @@ class WorkloadKindsTest {
   }
 
   @Test
+  void onTheMpiRuntimeTheLauncherGetsATrainJobsCommand() {
+    List<Workload> pods =
+        workloads(
+            object(
+                    "trainer.kubeflow.org/v1alpha1",
+                    "TrainJob",
+                    "{runtimeRef: {name: w}, trainer: {command: [mpirun, a.py], resourcesPerNode:"
+                        + " GPUS}}")
+                + object(
+                    "trainer.kubeflow.org/v1alpha1",
+                    "ClusterTrainingRuntime",
+                    """
+                    {mlPolicy: {mpi: {runLauncherAsNode: true}}, template: {spec: {replicatedJobs: [
+                      {name: launcher, template: {metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}},
+                        spec: {template: {spec: {containers: [{name: node, image: a}]}}}}},
+                      {name: node, template: {spec: {template: {spec: {containers: [{name: node, image: a, command: [sshd]}]}}}}}]}}}\
+                    """));
+
+    assertThat(pods.subList(0, 2))
+        .allMatch(pod -> pod.pod().toString().contains("nvidia.com/gpu"))
+        .map(WorkloadKindsTest::commandLine)
+        .containsExactly("mpirun a.py", "sshd");
+  }
+
+  @Test
+  void aVolcanoJobOfOneReplicaHasTheLabelThatMakesItARank() {
+    Workload job =
+        workloads(
+                object(
+                    "batch.volcano.sh/v1alpha1",
+                    "Job",
+                    "{tasks: [{replicas: 1, template: TEMPLATE}]}"))
+            .getFirst();
+
+    assertThat(label(job, "volcano.sh/job-name")).isEqualTo("w");
+  }
+
+  @Test
   void rayPodsGetKubeRaysCommandAndSharedMemoryButTheSubmitterDoesNot() {
     List<Workload> pods =
         workloads(

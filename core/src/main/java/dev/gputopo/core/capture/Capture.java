@@ -1,6 +1,7 @@
 package dev.gputopo.core.capture;
 
 import dev.gputopo.core.BadInputException;
+import dev.gputopo.core.text.Excerpt;
 import dev.gputopo.core.text.Plural;
 import dev.gputopo.core.text.TextFile;
 import dev.gputopo.core.topology.NodeTopology;
@@ -33,6 +34,11 @@ public record Capture(NodeTopology topology, List<String> warnings) {
           "GPU models",
           "-microsoft-standard",
           "-WSL2");
+
+  /** A warning can hold a file's name, which is text from outside. */
+  public Capture {
+    warnings = warnings.stream().map(Excerpt::printable).toList();
+  }
 
   /** Reads files that describe one machine. The kind of each is told from its content. */
   public static Capture of(String source, List<TextFile> files) {

@@ -12,8 +12,8 @@ import java.util.Set;
 import java.util.TreeSet;
 
 /**
- * Chooses GPUs by the criteria of docs/allocation.md. An instance can serve many requests and
- * threads.
+ * Chooses GPUs by the criteria of docs/reference/allocation.md. An instance can serve many requests
+ * and threads.
  */
 public final class GpuSelector {
   public static final int MAX_FREE = Long.SIZE;

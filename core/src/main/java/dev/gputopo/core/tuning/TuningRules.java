@@ -14,8 +14,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The tuning table of docs/tuning.md. The first matching row wins, and a measured all-reduce then
- * corrects it.
+ * The tuning table of docs/reference/tuning.md. The first matching row wins, and a measured
+ * all-reduce then corrects it.
  *
  * @param level the policy's own level for {@code pcie-p2p}
  * @param trustHint how the user can get unverified P2P back, for the reason

@@ -162,7 +162,7 @@ class RunningAgentTest extends ClusterTest {
     cluster.addNode("n1", 4);
     await().until(() -> get("/readyz").statusCode() == 200);
     assertThat(get("/other").statusCode()).isEqualTo(404);
-    assertThat(Files.readString(Shell.ROOT.resolve("docs/agent.md")))
+    assertThat(Files.readString(Shell.ROOT.resolve("docs/reference/metrics.md")))
         .contains(
             get("/metrics")
                 .body()

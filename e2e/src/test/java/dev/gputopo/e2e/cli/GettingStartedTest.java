@@ -15,9 +15,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /**
- * Follows docs/getting-started.md in one shell, on the local cluster. Its {@code sh} blocks must
- * succeed, and its {@code console} blocks must print what they show. The {@code bash} blocks are
- * for a real cluster, where HelmInstallTest does the same steps.
+ * Follows docs/guides/getting-started.md in one shell, on the local cluster. Its {@code sh} blocks
+ * must succeed, and its {@code console} blocks must print what they show. The {@code bash} blocks
+ * are for a real cluster, where HelmInstallTest does the same steps.
  */
 class GettingStartedTest {
   private static final String START = "./gputopo demo --empty";
@@ -27,7 +27,7 @@ class GettingStartedTest {
     var script = new StringBuilder();
     var shown = new StringBuilder();
     String page =
-        Files.readString(Shell.ROOT.resolve("docs/getting-started.md"))
+        Files.readString(Shell.ROOT.resolve("docs/guides/getting-started.md"))
             .replace("/tmp/", temporary + "/");
     for (MatchResult block :
         Pattern.compile("(?s)```(sh|console)\n(.*?)```").matcher(page).results().toList()) {

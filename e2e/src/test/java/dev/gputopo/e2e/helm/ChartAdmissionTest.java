@@ -167,7 +167,7 @@ class ChartAdmissionTest extends ClusterTest {
           .allSatisfy(
               file -> {
                 assertAccepted("--values=" + file);
-                assertThat(Shell.ROOT.resolve("docs/install.md"))
+                assertThat(Shell.ROOT.resolve("docs/guides/install.md"))
                     .content()
                     .contains("platforms/" + file.getFileName());
               });

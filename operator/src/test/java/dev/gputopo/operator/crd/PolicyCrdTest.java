@@ -52,7 +52,7 @@ class PolicyCrdTest {
 
   @Test
   void theReferenceListsEveryFieldAndValue() throws IOException {
-    String reference = Files.readString(ROOT.resolve("docs/policy.md"));
+    String reference = Files.readString(ROOT.resolve("docs/reference/policy.md"));
 
     assertThat(spec().getProperties().keySet())
         .allSatisfy(name -> assertThat(reference).contains("| `" + name));

@@ -298,4 +298,41 @@ class GroupTest {
 
     assertThat(cluster.admit(second).toString()).doesNotContain("aaaaaaaa-");
   }
+
+  @Test
+  void aJobThatDeclaresItsSizeIsCountedOnce() {
+    TestCluster cluster = TestCluster.under(ONE_RACK).add("a", "gb200-rack-a");
+    ObjectNode worker =
+        Pods.pod(Pods.VLLM.replace("gpu: 2", "gpu: 4").replace("m]", "m, --nnodes=6]"));
+    worker.withObject("/metadata/labels").put("jobset.sigs.k8s.io/jobset-name", "job");
+
+    // The seventh replaces one that is still stored.
+    for (int rank = 0; rank < 7; rank++) {
+      cluster.create(worker);
+      assertThat(cluster.warnings).anyMatch(text -> text.contains("needs at least 24 GPUs"));
+    }
+  }
+
+  @Test
+  void aSchedulingGroupIsAGroupAndItsOwnTopologyIsLeftToIt() {
+    TestCluster cluster =
+        TestCluster.under(ONE_RACK)
+            .add("a", "gb200-rack-a")
+            .addObject(
+                "{kind: PodGroup, metadata: {name: placed}, spec: {schedulingConstraints:"
+                    + " {topology: [{key: rack}]}}}");
+    Function<String, ObjectNode> member =
+        name -> {
+          ObjectNode pod = Pods.pod(Pods.VLLM);
+          pod.withObject("/spec/schedulingGroup").put("podGroupName", name);
+          return cluster.admit(pod);
+        };
+
+    assertThat(group(member.apply("plain")))
+        .isNotEmpty()
+        .isEqualTo(group(member.apply("plain")))
+        .isNotEqualTo(group(member.apply("placed")));
+    assertThat(member.apply("plain").at(AffinityPaths.REQUIRED_POD_TERMS)).hasSize(1);
+    assertThat(member.apply("placed").at("/spec/affinity")).isEmpty();
+  }
 }

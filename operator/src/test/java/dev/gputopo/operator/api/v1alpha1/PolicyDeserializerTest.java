@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.gputopo.core.tuning.Mode;
 import dev.gputopo.core.tuning.P2pTrust;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
@@ -78,5 +79,39 @@ class PolicyDeserializerTest {
 
     assertThat(policy.unknownFields()).isEmpty();
     assertThat(JSON.asJson(policy)).contains(spec).doesNotContain("unknownFields");
+  }
+
+  @Test
+  void aSelectorWithAnUnknownFieldMatchesNothing() {
+    PolicySpec spec =
+        read("""
+        spec:
+          podSelector: {matchNames: [a]}
+          namespaceSelector: {matchLabels: {a: b}, matchFields: {c: d}}
+          nodePools: [{name: fast, nodeSelector: {matchExpressions: [{key: a, operator: Exists, unless: c}]}}]
+        """)
+            .getSpec();
+
+    assertThat(
+            List.of(
+                spec.podSelector(),
+                spec.namespaceSelector(),
+                spec.nodePools().getFirst().nodeSelector()))
+        .noneMatch(selector -> selector.matches(Map.of()) || selector.matches(Map.of("a", "b")));
+  }
+
+  @Test
+  void aVariableThatOnlyALaterCrdAllowsIsLeftOut() {
+    GpuTopologyPolicy policy =
+        read(
+            """
+            spec:
+              env: {LD_PRELOAD: {default: x}, NCCL_DEBUG: {default: WARN}}
+              nodePools: [{name: fast, nodeSelector: {}, env: {PATH: x, NCCL_NET: "IB\\nNCCL_ALGO=Tree", NCCL_IB_TC: "106"}}]
+            """);
+
+    assertThat(policy.getSpec().env()).containsOnlyKeys("NCCL_DEBUG");
+    assertThat(policy.getSpec().nodePools().getFirst().env()).containsOnlyKeys("NCCL_IB_TC");
+    assertThat(policy.unknownFields()).hasSize(3).contains("spec.env.LD_PRELOAD");
   }
 }
