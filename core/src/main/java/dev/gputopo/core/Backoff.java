@@ -4,7 +4,8 @@ import java.time.Duration;
 import java.util.random.RandomGenerator;
 
 /**
- * Waits that double, each cut by up to half at random, so that many clients do not return together.
+ * Gives retry delays that double. Each is shortened by up to half at random, so that many clients
+ * do not retry together.
  */
 public final class Backoff {
   private final long firstMillis;

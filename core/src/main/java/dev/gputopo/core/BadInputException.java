@@ -14,7 +14,7 @@ public final class BadInputException extends RuntimeException {
     return new BadInputException("line " + line + ": " + cause);
   }
 
-  /** The same error, saying which file or object it came from. */
+  /** Returns this error with the name of its file or object in front of the message. */
   public BadInputException in(String source) {
     return new BadInputException(source + ": " + getMessage(), this);
   }

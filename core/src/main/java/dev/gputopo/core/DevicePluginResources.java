@@ -17,7 +17,9 @@ public final class DevicePluginResources {
     return MESH + gpus;
   }
 
-  /** The GPUs in one device of this resource, if it is for meshes. */
+  /**
+   * Returns the number of GPUs in one device of a mesh resource, or empty for any other resource.
+   */
   public static OptionalInt meshSize(String resource) {
     String size = resource.startsWith(MESH) ? resource.substring(MESH.length()) : "";
     return MESH_SIZE.matcher(size).matches()

@@ -4,7 +4,7 @@ package dev.gputopo.core;
 public final class Keys {
   public static final String PREFIX = "gputopo.dev/";
 
-  /** Node annotation: the whole model. */
+  /** Node annotation: the node's whole topology. */
   public static final String TOPOLOGY = PREFIX + "topology";
 
   /** Node annotation: the throttling and the link errors of the last day. */
@@ -13,7 +13,7 @@ public final class Keys {
   /** Pod annotation, written by people: the ids of the checks whose findings are accepted. */
   public static final String IGNORE = PREFIX + "ignore";
 
-  /** Node or pod annotation, written by people. */
+  /** Node or pod annotation, written by people: the tuning mode. */
   public static final String MODE = PREFIX + "mode";
 
   /** Node annotation, written by people: each new value asks for the probes to run again. */
@@ -37,10 +37,13 @@ public final class Keys {
   /** Pod annotation: the GPUs that each container gets through claims. */
   public static final String CLAIMED = PREFIX + "claimed-gpus";
 
-  /** Pod annotation, written by people: the label keys that tell its group, or {@code none}. */
+  /**
+   * Pod annotation, written by people: the label keys that identify the pod's group, or {@code
+   * none}.
+   */
   public static final String GROUP_BY = PREFIX + "group-by";
 
-  /** Pod annotation, written by people: its GPUs, where it takes them without a request. */
+  /** Pod annotation, written by people: the GPUs that the pod uses without a resource request. */
   public static final String GPUS = PREFIX + "gpus";
 
   /** Pod annotation: the UID of its controller, where gputopo itself added the group label. */
@@ -53,14 +56,14 @@ public final class Keys {
   public static final String JOINS_CLIQUE = PREFIX + "joins-clique";
 
   /**
-   * Pod annotation: it was created under a scheduling gate, so a queue may have added to its
-   * selector since.
+   * Pod annotation: the pod was created under a scheduling gate, so a queue may have added to its
+   * node selector since.
    */
   public static final String GATED = PREFIX + "gated";
 
   /**
-   * Pod annotation: it or its gang has a topology constraint of its own, and so got no affinity for
-   * a clique.
+   * Pod annotation: the pod or its gang has its own topology constraint, so it got no clique
+   * affinity.
    */
   public static final String OWN_TOPOLOGY = PREFIX + "own-topology";
 

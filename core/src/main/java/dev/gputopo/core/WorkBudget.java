@@ -10,7 +10,10 @@ import java.util.function.Supplier;
  * the budget of the request that it runs for. Outside a request, nothing is charged.
  */
 public final class WorkBudget {
-  /** Characters that are read or expanded. A 55 KB launch script takes about a twentieth. */
+  /**
+   * The most characters that one request may read or expand. A 55 KB launch script takes about a
+   * twentieth.
+   */
   public static final int MAX_CHARACTERS = 8 << 20;
 
   private static final ScopedValue<WorkBudget> CURRENT = ScopedValue.newInstance();
@@ -22,12 +25,17 @@ public final class WorkBudget {
     deadline = System.nanoTime() + time.toNanos();
   }
 
-  /** Runs the work under a new budget. Past it, the work ends with a BadInputException. */
+  /**
+   * Runs the work under a new budget. Work that exceeds the budget ends with a BadInputException.
+   */
   public static <T> T within(Duration time, Supplier<T> work) {
     return ScopedValue.where(CURRENT, new WorkBudget(time)).call(work::get);
   }
 
-  /** The same for work that no caller waits for. It keeps a budget that is already in force. */
+  /**
+   * Runs work that no caller waits for under a budget with no practical deadline. A budget that is
+   * already in force is kept.
+   */
   public static <T> T withoutDeadline(Supplier<T> work) {
     return CURRENT.isBound() ? work.get() : within(Duration.ofDays(1), work);
   }

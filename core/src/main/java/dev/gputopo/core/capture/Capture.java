@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 public record Capture(NodeTopology topology, List<String> warnings) {
   public static final int MAX_FILES = 64;
 
-  /** Each kind of output holds at least one of these. */
+  /** Each kind of output that can be read contains at least one of these strings. */
   private static final List<String> MARKERS =
       List.of(
           "GPU0",
@@ -53,7 +53,10 @@ public record Capture(NodeTopology topology, List<String> warnings) {
                         .formatted(source, Plural.of(contents.lines, "line"))));
   }
 
-  /** As {@link #of}, for files that may be only logs: empty if none of them shows a GPU. */
+  /**
+   * Works like {@link #of}, for files that may be only logs. Returns empty if none of them shows a
+   * GPU.
+   */
   public static Optional<Capture> find(List<TextFile> files) {
     var contents = new CaptureContents();
     files.forEach(contents::add);
@@ -61,7 +64,7 @@ public record Capture(NodeTopology topology, List<String> warnings) {
     return new CaptureMerger(contents).merge();
   }
 
-  /** A quick test. Where it is false, the text holds nothing that adds to a capture. */
+  /** Tests quickly whether the text may add to a capture. If this returns false, it does not. */
   public static boolean mayBeIn(String text) {
     return MARKERS.stream().anyMatch(text::contains);
   }

@@ -45,7 +45,10 @@ final class CaptureContents {
   final List<Located<GpuModels>> models = new ArrayList<>();
   boolean wsl2;
 
-  /** Why an output cannot be used. That is an error only if nothing else shows the machine. */
+  /**
+   * The reasons why outputs cannot be used. They are errors only if no other output shows the
+   * machine.
+   */
   final List<String> unusable = new ArrayList<>();
 
   final List<String> unrecognisedFiles = new ArrayList<>();

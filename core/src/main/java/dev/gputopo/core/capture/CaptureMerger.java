@@ -28,7 +28,8 @@ import java.util.Optional;
 import java.util.function.Function;
 
 /**
- * Makes one machine of a capture's contents: the best list of its GPUs, then all that adds to it.
+ * Merges a capture's contents into one machine. It picks the best list of GPUs, then adds the other
+ * outputs to it.
  */
 final class CaptureMerger {
 
@@ -41,7 +42,10 @@ final class CaptureMerger {
     skipped = new ArrayList<>(contents.unusable);
   }
 
-  /** Empty if nothing shows a GPU. Throws if the only output that would is damaged. */
+  /**
+   * Returns empty if no output shows a GPU. Throws if the only output that would show one is
+   * damaged.
+   */
   Optional<Capture> merge() {
     if (!contents.annotations.isEmpty()) {
       return Optional.of(capture(savedTopology(), List.of()));
@@ -88,7 +92,10 @@ final class CaptureMerger {
         .or(this::fromGpuList);
   }
 
-  /** A bare list of GPUs must not hide that the output with their links is damaged. */
+  /**
+   * Builds the machine from a bare list of GPUs. Throws if any output is unusable, because the list
+   * must not hide that the output with the links is damaged.
+   */
   private Optional<TopologyBuilder> fromGpuList() {
     if (!contents.unusable.isEmpty()) {
       throw new BadInputException(contents.unusable.getFirst());
@@ -140,7 +147,7 @@ final class CaptureMerger {
     return Optional.of(machine);
   }
 
-  /** {@code -q} counts the GPUs, while {@code nvlink -s} may leave some out. */
+  /** Counts the GPUs, preferring {@code -q} because {@code nvlink -s} may leave some out. */
   private int countInDetails() {
     return contents.details.stream()
         .map(Located::value)

@@ -25,7 +25,7 @@ public record ContainerSpec(
     return Stream.concat(command.stream(), args.stream()).toList();
   }
 
-  /** Command and args as one text, without a script's comments. */
+  /** Returns the command and args as one text, without a script's comments. */
   public String commandLine() {
     String line = argv().stream().map(InlineAssignments::withoutComments).collect(joining(" "));
     WorkBudget.spend(line.length() / 8);
@@ -41,7 +41,10 @@ public record ContainerSpec(
     return resolveEnv(false);
   }
 
-  /** The same, and a mark for each value that comes from elsewhere. */
+  /**
+   * Works like {@link #knownEnv}, but a value that comes from elsewhere is replaced by a mark for
+   * unknown text.
+   */
   Map<String, String> markedEnv() {
     return resolveEnv(true);
   }
@@ -53,7 +56,7 @@ public record ContainerSpec(
     return argv().stream().map(word -> references.expand(word, known)).toList();
   }
 
-  /** The same container, with one word of its argv replaced. */
+  /** Returns a copy of this container with one word of its argv replaced. */
   public ContainerSpec withWord(int index, String word) {
     var argv = new ArrayList<>(argv());
     argv.set(index, word);

@@ -4,7 +4,8 @@ import java.util.Optional;
 
 /**
  * vLLM inside another program, where no option can be appended. This class stands for a user's own
- * Python program, which only the annotation tells. Its subclasses are the known hosts.
+ * Python program, which is recognised only by the annotation. Its subclasses are the known host
+ * programs.
  */
 class EmbeddedVllm implements EngineSpec {
   private static final OwnAllReduce FUSED =

@@ -14,7 +14,7 @@ import java.util.stream.Stream;
  * An engine's arguments, read as its argparse reads them: a unique prefix stands for an option,
  * underscores equal dashes, and the last occurrence wins.
  *
- * @param obstacle why nothing may be appended, if so
+ * @param obstacle why no option may be appended; empty if one may
  */
 public record EngineOptions(List<Given> given, Optional<String> obstacle) {
   private static final String NEGATED_FLAG = "--no-disable-custom-all-reduce";
@@ -90,7 +90,10 @@ public record EngineOptions(List<Given> given, Optional<String> obstacle) {
         commands.stream().flatMap(options -> options.obstacle().stream()).findFirst());
   }
 
-  /** Settings that come from a wrapper or a variable are as unseen as those of a config file. */
+  /**
+   * Marks that a wrapper or a variable may supply more settings. They are treated like those of a
+   * config file, which cannot be seen either.
+   */
   EngineOptions withUnseenSettings() {
     return with(new Given("--config", ""));
   }
@@ -103,15 +106,21 @@ public record EngineOptions(List<Given> given, Optional<String> obstacle) {
     return new EngineOptions(Stream.concat(given.stream(), Stream.of(more)).toList(), obstacle);
   }
 
-  /** True where the user turned custom all-reduce off, false where on, empty where neither. */
+  /**
+   * Returns true if the user turned custom all-reduce off, false if they turned it on, and empty if
+   * they did neither.
+   */
   public Optional<Boolean> usersFlag() {
     return last(List.of(AllReduceFlag.OPTION, NEGATED_FLAG))
         .map(option -> option.mayMean(AllReduceFlag.OPTION));
   }
 
-  /** An argument that changes nothing, to stand where the flag is not wanted. */
+  /**
+   * Returns an argument that changes nothing, to take the flag's place where the flag is not
+   * wanted.
+   */
   public Optional<String> standIn() {
-    // Preferred, because vLLM logs a warning for a repeated option.
+    // An option that is not given yet is preferred, because vLLM logs a warning for a repeated one.
     if (last(List.of("--dtype", "--config")).isEmpty()) {
       return Optional.of("--dtype=auto");
     }
@@ -131,12 +140,15 @@ public record EngineOptions(List<Given> given, Optional<String> obstacle) {
     return KV_TRANSFER.stream().filter(option -> valueOf(option).isPresent()).findFirst();
   }
 
-  /** The same, in a command line that could not be parsed. */
+  /** Works like {@link #kvTransferOption}, for a command line that could not be parsed. */
   static Optional<String> kvTransferOptionIn(String commandLine) {
     return KV_TRANSFER.stream().filter(commandLine.replace('_', '-')::contains).findFirst();
   }
 
-  /** The largest size given, as a script may start several servers. It is 0 if one is no number. */
+  /**
+   * Returns the largest size given for the option, because a script may start several servers.
+   * Returns 0 if any value is not a number.
+   */
   OptionalInt largest(List<String> spellings) {
     IntSummaryStatistics sizes =
         given.stream()

@@ -8,18 +8,18 @@ import java.util.Optional;
  * implement this and add a line to {@link Engines}.
  */
 public interface EngineSpec {
-  /** Its value in the {@code gputopo.dev/engine} annotation. */
+  /** Returns the engine's value in the {@code gputopo.dev/engine} annotation. */
   String id();
 
-  /** Its name in a message. */
+  /** Returns the engine's name for messages. */
   String displayName();
 
-  /** The program whose {@code serve} subcommand starts its server. */
+  /** Returns the program whose {@code serve} subcommand starts the engine's server. */
   default Optional<String> program() {
     return Optional.empty();
   }
 
-  /** The modules that {@code python -m} runs it with. */
+  /** Returns the modules that start the engine under {@code python -m}. */
   default Map<String, EngineCommand.Kind> modules() {
     return Map.of();
   }
@@ -45,7 +45,10 @@ public interface EngineSpec {
     return false;
   }
 
-  /** For an embedded engine, how its user turns custom all-reduce off. */
+  /**
+   * Returns how the user turns custom all-reduce off in an embedded engine. Other engines return
+   * empty.
+   */
   default Optional<String> embeddedFlagStep() {
     return Optional.empty();
   }
@@ -70,7 +73,10 @@ public interface EngineSpec {
     return false;
   }
 
-  /** Its all-reduce that uses P2P whatever the flag and NCCL's variables say, if it has one. */
+  /**
+   * Returns the engine's all-reduce that uses P2P regardless of the flag and NCCL's variables, if
+   * it has one.
+   */
   default Optional<OwnAllReduce> ownAllReduce() {
     return Optional.empty();
   }
@@ -80,17 +86,22 @@ public interface EngineSpec {
     return false;
   }
 
-  /** Whether the annotation may name it, and so ask for the flag. */
+  /**
+   * Whether the engine has the all-reduce flag. Only such an engine may be named in the annotation.
+   */
   default boolean hasFlag() {
     return true;
   }
 
-  /** Whether its all-reduce across nodes needs the allocator and the flag as its user set them. */
+  /**
+   * Whether the engine's multi-node all-reduce needs the allocator and the flag to stay as the user
+   * set them.
+   */
   default boolean managesAllReduceAcrossNodes() {
     return false;
   }
 
-  /** Whether it turns NVLS and cuMem off where their variables are absent. */
+  /** Whether the engine turns NVLS and cuMem off when their variables are unset. */
   default boolean turnsOffNvlsAndCuMem() {
     return false;
   }

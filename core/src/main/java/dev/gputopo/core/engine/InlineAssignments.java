@@ -10,11 +10,14 @@ import java.util.regex.Pattern;
 
 /** Variables that the command sets itself, as in {@code env A=1 ...} or {@code export A=1}. */
 public final class InlineAssignments {
-  /** A comment after other text counts only with no quote in it: it may be inside a string. */
+  /**
+   * Matches a shell comment. After other text, it matches only if it has no quote in it, because
+   * the {@code #} may be inside a string.
+   */
   private static final Pattern COMMENT =
       Pattern.compile("(?m)^[ \\t]*+#.*|[ \\t]#[^'\"\\n]{0,400}+$");
 
-  /** {@code A=1}, {@code A=${A:-1}} and {@code : ${A:=1}}, but not {@code echo A=$A}. */
+  /** Matches {@code A=1}, {@code A=${A:-1}} and {@code : ${A:=1}}, but not {@code echo A=$A}. */
   private static final Pattern ASSIGNMENT =
       Pattern.compile(
           """

@@ -5,7 +5,7 @@ import java.util.Optional;
 
 /** What a container's command is known to start. */
 public sealed interface Launch {
-  /** An engine's server, which the flag can be made to reach. */
+  /** An engine's server to which the flag can be added. */
   record Server(EngineSpec engine, EngineOptions options, Optional<ScriptEdit> script)
       implements Launch {}
 
@@ -13,9 +13,9 @@ public sealed interface Launch {
   record Embedded(EngineSpec engine) implements Launch {}
 
   /**
-   * Perhaps an engine, but nothing can safely be added to the command.
+   * A command that may start an engine, but to which nothing can safely be added.
    *
-   * @param step what its user can do about that
+   * @param step what the user can do about it
    */
   record Unsure(String why, String step) implements Launch {
     Unsure(String why) {
@@ -27,12 +27,13 @@ public sealed interface Launch {
   record Other() implements Launch {}
 
   /**
-   * Where the flag's variable goes, for a server that a shell starts. Otherwise it is one more
-   * argument.
+   * The places in a shell script where the flag's variable is inserted. A server without a script
+   * gets the flag as one more argument instead.
    *
    * @param word which word of the argv is the script
    * @param inCommand whether that word is in {@code command}, and not in {@code args}
-   * @param offsets into that word, ascending; none where the script has the variable already
+   * @param offsets the ascending insertion offsets in that word; empty if the script already
+   *     has the variable
    */
   record ScriptEdit(int word, boolean inCommand, List<Integer> offsets) {
     /** One line of the script that the edit changes. */

@@ -12,8 +12,8 @@ public final class LaunchAnalyser {
   private LaunchAnalyser() {}
 
   /**
-   * With an annotated engine, the user vouches that an unknown program passes its arguments on to
-   * it, or for an embedded one, that the program runs it.
+   * Analyses the container's command. By annotating an engine, the user states that an unknown
+   * program passes its arguments on to that engine or, for an embedded engine, runs it.
    */
   public static Launch analyse(ContainerSpec container, Optional<EngineSpec> annotated) {
     if (annotated.flatMap(EngineSpec::embeddedFlagStep).isPresent()) {
@@ -71,7 +71,8 @@ public final class LaunchAnalyser {
   private static Launch withoutServer(
       ContainerSpec container, Optional<EngineSpec> annotated, String why) {
     String commandLine = container.commandLine();
-    // Training images often have an engine in their name, for the rollouts of RL.
+    // Training images often have an engine in their name, because reinforcement learning uses it
+    // for rollouts.
     if (annotated.isEmpty()
         && KnownPrograms.startsTraining(commandLine)
         && !Engines.mayStartServer(commandLine)) {

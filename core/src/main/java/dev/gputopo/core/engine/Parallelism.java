@@ -52,8 +52,8 @@ public record Parallelism(int tensor, int gpus, int nodes, boolean drivesRay) {
   }
 
   /**
-   * Reads a command line that is no engine's own, or could not be parsed. torchrun takes --nnodes
-   * too.
+   * Reads the node count from a command line that is not an engine's or could not be parsed.
+   * torchrun takes --nnodes too.
    */
   static Parallelism in(String commandLine) {
     List<String> given =
@@ -65,7 +65,10 @@ public record Parallelism(int tensor, int gpus, int nodes, boolean drivesRay) {
     return new Parallelism(0, 0, given.isEmpty() ? 1 : count(given.getLast()), false);
   }
 
-  /** Whether the command shows that all of its GPUs are among this many of its own container. */
+  /**
+   * Whether the command shows that it uses only this container, and at most {@code containerGpus}
+   * GPUs.
+   */
   public boolean fitsIn(int containerGpus) {
     return nodes == 1 && !drivesRay && gpus > 0 && gpus <= containerGpus;
   }

@@ -23,14 +23,14 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds every server that a script starts, and the place for the flag on each. If one is in doubt,
- * none is edited.
+ * Finds every server that a script starts, and where to insert the flag for each. If any server is
+ * in doubt, none is edited.
  */
 final class ScriptAnalyser {
   private static final int MAX_SCRIPTS_IN_SCRIPTS = 4;
   private static final int MAX_SERVERS = 64;
 
-  /** Programs that may name a server or a file, and start neither. */
+  /** Programs that may mention a server or a file without running it. */
   private static final Set<String> INERT_PROGRAMS =
       Set.of(
           "echo", "printf", ":", "pkill", "pgrep", "grep", "killall", "logger", "cat", "tee", "ls",
@@ -54,7 +54,7 @@ final class ScriptAnalyser {
     this.annotated = annotated;
   }
 
-  /** Empty where the script shows no server. */
+  /** Returns what the script launches, or empty if it shows no server. */
   static Optional<Launch> analyse(ContainerSpec container, int scriptIndex, boolean annotated) {
     Map<String, String> env = container.markedEnv();
     env.put(AllReduceFlag.SCRIPT_VARIABLE, String.valueOf(MappedText.FLAG));
@@ -169,7 +169,7 @@ final class ScriptAnalyser {
     } else if (innerScript.isPresent()
         && looksInside
         && !Wrappers.dropEnvironment(words.subList(0, program))) {
-      // Which variables are exported is not followed, so none is known inside.
+      // Exports are not tracked, so no variable is known in the inner script.
       var inner =
           new Scope(
               Map.of(),
@@ -214,8 +214,9 @@ final class ScriptAnalyser {
   }
 
   /**
-   * Before which arguments the flag may stand, best first. In front of what the manifest does not
-   * show, it loses to a user's negation there, and no stray line end can part it from the engine.
+   * Returns the indices of the arguments before which the flag may be inserted, best first. The
+   * best place is before any text that the manifest does not show. There, a user's negation in that
+   * text wins over the flag, and a stray line end in it cannot separate the flag from the engine.
    */
   private static IntStream placesForFlag(
       List<String> arguments, boolean modelFirst, EngineOptions options) {

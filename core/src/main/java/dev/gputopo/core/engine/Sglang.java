@@ -85,7 +85,7 @@ record Sglang() implements EngineSpec {
                 "for a language model, annotate the pod with gputopo.dev/engine: sglang"));
   }
 
-  /** Its multi-node kernel needs expandable segments and custom all-reduce together. */
+  /** SGLang's multi-node kernel needs expandable segments and custom all-reduce together. */
   @Override
   public boolean managesAllReduceAcrossNodes() {
     return true;

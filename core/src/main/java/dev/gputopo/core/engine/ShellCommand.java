@@ -10,7 +10,9 @@ final class ShellCommand {
 
   private ShellCommand() {}
 
-  /** The script's index; the words after it are its {@code $0}, {@code $1} and so on. */
+  /**
+   * Returns the index of the script. The words after it are its {@code $0}, {@code $1} and so on.
+   */
   static OptionalInt scriptIn(List<String> words) {
     int at = Wrappers.programIn(words);
     if (at >= words.size() || !SHELL.matcher(Wrappers.baseName(words.get(at++))).matches()) {

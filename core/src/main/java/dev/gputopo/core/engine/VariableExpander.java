@@ -5,8 +5,9 @@ import dev.gputopo.core.shell.MappedText;
 import java.util.Map;
 
 /**
- * Kubernetes' own {@code $(NAME)} syntax in env values, command and args. One instance serves one
- * container: values can refer to earlier ones and double each time, so it has a budget.
+ * Expands Kubernetes' {@code $(NAME)} syntax in env values, command and args. Use one instance per
+ * container: it limits the total growth, because values can refer to earlier ones and double each
+ * time.
  */
 public final class VariableExpander {
   static final int MAX_GROWTH = 1 << 20;
@@ -17,12 +18,18 @@ public final class VariableExpander {
     return "$(" + name + ")";
   }
 
-  /** A name that is not given stays as written, as in the kubelet. So does one past the budget. */
+  /**
+   * Expands the references in the text. A reference to an unknown name stays as written, as in the
+   * kubelet. So does one that would exceed the growth limit.
+   */
   public String expand(String text, Map<String, String> values) {
     return text.indexOf('$') < 0 ? text : trace(text, values).toString();
   }
 
-  /** As in the kubelet, a name runs to the next closing parenthesis, whatever stands before it. */
+  /**
+   * Expands the text and records where each character came from. As in the kubelet, a name is
+   * everything up to the next closing parenthesis.
+   */
   MappedText trace(String text, Map<String, String> values) {
     var expanded = new MappedText();
     int lastClose = text.lastIndexOf(')');

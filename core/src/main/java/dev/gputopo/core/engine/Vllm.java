@@ -48,7 +48,9 @@ record Vllm() implements EngineSpec {
           """
               .split("\\s+"));
 
-  /** It is a pass of the compiler, so it does not run without one. */
+  /**
+   * The fused all-reduce is a compiler pass, so options that disable the compiler also turn it off.
+   */
   static final OwnAllReduce FUSED =
       new OwnAllReduce(
           "vLLM's fused all-reduce",

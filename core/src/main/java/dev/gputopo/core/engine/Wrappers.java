@@ -8,7 +8,7 @@ import java.util.stream.Stream;
 /** Programs that run the rest of their arguments as a command, unchanged. */
 final class Wrappers {
   /**
-   * How to get past one.
+   * Describes a wrapper's arguments, so that they can be skipped to find its command.
    *
    * @param subcommand the word that must follow its name, if any
    * @param valued its options whose value is the next word
@@ -78,7 +78,10 @@ final class Wrappers {
     return path.substring(path.lastIndexOf('/') + 1);
   }
 
-  /** Where the wrapper's command starts; the same index if there is no wrapper, or no command. */
+  /**
+   * Returns the index of the wrapper's command, or {@code start} if there is no wrapper or no
+   * command.
+   */
   private static int after(List<String> words, int start) {
     Wrapper wrapper = start < words.size() ? KNOWN.get(baseName(words.get(start))) : null;
     if (wrapper == null) {

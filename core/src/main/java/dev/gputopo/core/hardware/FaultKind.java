@@ -5,8 +5,8 @@ import java.time.Duration;
 import java.util.Optional;
 
 /**
- * What slows a job without stopping it. The agent counts these, and {@code doctor} reads them in
- * {@code nvidia-smi -q}. The most specific come first.
+ * Faults that slow a job without stopping it. The agent counts them, and {@code doctor} reads them
+ * in {@code nvidia-smi -q}. The most specific come first.
  */
 public enum FaultKind implements LowerCaseNamed {
   HARDWARE_THERMAL("hardware thermal slowdown", 0x40, 36_000, "HW Thermal Slowdown : Active"),
@@ -26,10 +26,13 @@ public enum FaultKind implements LowerCaseNamed {
 
   public final String noun;
 
-  /** Its bit in NVML's clock event reasons, or 0 if it is no throttling. */
+  /** The fault's bit in NVML's clock event reasons, or 0 if the fault is not throttling. */
   public final int reason;
 
-  /** A count, or the milliseconds of throttling: up to 1% of the time slows no job. */
+  /**
+   * The count, or the milliseconds of throttling, that is allowed in an hour. Throttling for up to
+   * 1% of the time slows no job.
+   */
   private final int allowedAnHour;
 
   private final String smiLine;

@@ -21,7 +21,10 @@ public final class GpuModel {
 
   private GpuModel() {}
 
-  /** Whether it shares a chip with the CPU. It then has no slot, and its PCIe link is made up. */
+  /**
+   * Whether the GPU shares a chip with the CPU. Such a GPU has no slot, and its PCIe link is made
+   * up.
+   */
   public static boolean isIntegrated(@Nullable String name) {
     return name != null && INTEGRATED.matcher(name).find();
   }
@@ -40,7 +43,8 @@ public final class GpuModel {
   }
 
   /**
-   * Whether it shares a package with its CPU. It then has no slot, and reports a placeholder link.
+   * Whether the GPU shares a package with its CPU. Such a GPU has no slot, and reports a
+   * placeholder link.
    */
   public static boolean hasNoSlot(@Nullable String name) {
     return isIntegrated(name) || (name != null && SUPERCHIP.matcher(name).find());

@@ -45,8 +45,8 @@ public record RecentFaults(List<Fault> faults, Instant written) {
   }
 
   /**
-   * What cannot be read, such as a kind of a later release, is left out. A node may have been taken
-   * over, so a device is only a name.
+   * Parses the annotation and leaves out what cannot be read, such as a kind from a later release.
+   * A device must be a plain name, because a compromised node can write any text.
    */
   public static RecentFaults read(String annotation) {
     try {

@@ -28,7 +28,7 @@ public enum XidCatalog {
   FIRMWARE(Severity.NEEDS_RESET, "62 119 120 143 158"),
   NVLINK(Severity.NEEDS_RESET, "136 150 155"),
   OTHER_RESET(Severity.NEEDS_RESET, "46 110 151 156"),
-  /** Their message says whether they are fatal. */
+  /** The log message of these Xids says whether they are fatal. */
   NVLINK_BY_MESSAGE(Severity.SUSPECT, "74 144-146 149");
 
   /** What an Xid means for the GPU's next job. */

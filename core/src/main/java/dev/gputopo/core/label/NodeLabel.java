@@ -18,7 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Every node label. What is not known has no label. */
+/** Every node label. A label is left out when its value is not known. */
 public enum NodeLabel implements LowerCaseNamed {
   VENDOR,
   GPU_COUNT,
@@ -36,14 +36,17 @@ public enum NodeLabel implements LowerCaseNamed {
   RDMA_GBITS,
   DEGRADED;
 
-  /** The type of the Node condition that is true with {@link #DEGRADED}, and says why. */
+  /**
+   * The type of the Node condition that is true whenever {@link #DEGRADED} is set, and that gives
+   * the reason.
+   */
   public static final String DEGRADED_CONDITION = "GpuLinksDegraded";
 
   public String key() {
     return Keys.PREFIX + text();
   }
 
-  /** By full key, in the order above. */
+  /** Returns the node's labels by full key, in the order of the constants. */
   public static Map<String, String> of(NodeTopology node) {
     Optional<LinkGraph> graph = node.graph();
     var labels = new LinkedHashMap<String, String>();

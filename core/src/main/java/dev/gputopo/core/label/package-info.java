@@ -1,4 +1,4 @@
-/** The node labels that a topology earns. */
+/** Derives a node's labels from its topology. */
 @NullMarked
 package dev.gputopo.core.label;
 

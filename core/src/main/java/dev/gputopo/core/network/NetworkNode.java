@@ -15,7 +15,7 @@ import java.util.stream.Stream;
 /**
  * One node of a test between nodes.
  *
- * @param model of its GPUs, or empty
+ * @param model the model of its GPUs, or empty
  * @param clique its ready multi-node NVLink clique, or empty
  * @param lineGbytes what its RDMA ports can carry for these GPUs, in GB/s; 0 without any
  */
@@ -24,7 +24,7 @@ public record NetworkNode(
   /** Between GPUs without NVLink, the data crosses PCIe or the host, which may carry only this. */
   private static final double WITHOUT_NVLINK_GBYTES = 8;
 
-  /** A node may be someone else's, so its words are cleaned. */
+  /** Cleans the node's text fields, because the node may be someone else's. */
   public NetworkNode {
     name = Excerpt.line(name);
     model = Excerpt.line(model);
@@ -38,7 +38,10 @@ public record NetworkNode(
     return new NetworkNode(name, 0, "", "", false, 0);
   }
 
-  /** Each GPU is taken to use one port, at no more than its PCIe link's rate. */
+  /**
+   * Describes a node for the given GPUs. Each GPU is assumed to use one port, at no more than its
+   * PCIe link's rate.
+   */
   public static NetworkNode of(
       String name, NodeTopology machine, List<Integer> gpus, boolean mnnvlEnabled) {
     NodeTopology used = machine.subset(gpus);
@@ -64,7 +67,7 @@ public record NetworkNode(
         mnnvlEnabled && machine.inReadyClique()
             ? requireNonNull(requireNonNull(machine.fabric()).clique())
             : "",
-        // EFA's ports have no link layer, so they are no compute ports.
+        // EFA's ports have no link layer and so are not compute ports, but they count as RDMA.
         ComputePorts.all(machine.nics()).anyMatch(port -> port.status().active()),
         isOneMesh ? line : Math.min(line, WITHOUT_NVLINK_GBYTES));
   }

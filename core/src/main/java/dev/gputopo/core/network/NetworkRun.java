@@ -5,9 +5,10 @@ import java.util.List;
 /**
  * One all-reduce over all the GPUs of some nodes.
  *
- * @param nodes by their rank; two, except in the last run
+ * @param nodes the ranks of the nodes; there are two, except in the last run
  * @param failure why it gave no rate, or empty
- * @param transport between the nodes, as NCCL's log names it; empty if that is not known
+ * @param transport the transport between the nodes, as NCCL's log names it; empty if it is not
+ *     known
  * @param gbytes the bus bandwidth in GB/s
  */
 public record NetworkRun(

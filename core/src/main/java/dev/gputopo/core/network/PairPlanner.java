@@ -16,13 +16,16 @@ import java.util.stream.Stream;
  * the number of rounds does not grow with the number of nodes.
  */
 public final class PairPlanner {
-  /** The rounds after the ring in which suspects meet other nodes. Two are enough, as a rule. */
+  /**
+   * The most rounds, after the ring, in which suspects are paired with other nodes. Two are usually
+   * enough.
+   */
   private static final int MAX_CONFIRMING_ROUNDS = 6;
 
-  /** Two nodes that are to meet. */
+  /** Two nodes to test together. */
   public record Pair(int one, int other, boolean withoutMnnvl) {}
 
-  /** Neighbours in it are alike, and in one clique where they can be. */
+  /** The nodes in ring order. Neighbours have the same clique and GPU model where possible. */
   private final List<Integer> ring;
 
   private final int ringRounds;
@@ -65,7 +68,10 @@ public final class PairPlanner {
     return next.pairs;
   }
 
-  /** Returns the nodes that are under no suspicion. Of a path that fails, one end is left out. */
+  /**
+   * Returns the nodes that are not suspect. For each path that fails, one of its two nodes is left
+   * out.
+   */
   public static List<Integer> good(PairResults results, Set<Integer> present) {
     var good = new TreeSet<>(present);
     good.removeIf(node -> !results.passed(node));
@@ -100,7 +106,7 @@ public final class PairPlanner {
     }
 
     void confirm() {
-      // A fault that every pair shows after a change of partners is the whole fleet's.
+      // If no node has passed even after a change of partners, the fault is the whole fleet's.
       if (confirmingRounds > 1 && ring.stream().noneMatch(results::passed)) {
         return;
       }
@@ -131,7 +137,10 @@ public final class PairPlanner {
               node -> meet(new PairResults.Suspect(node, PairResults.Route.NETWORK, List.of())));
     }
 
-    /** A node that passed is the best partner. Without two of those, any new one may clear it. */
+    /**
+     * Pairs the suspect with a new partner, preferably a node that passed. Until it has done badly
+     * with two such nodes, another new partner may also clear it.
+     */
     private void meet(PairResults.Suspect suspect) {
       int node = suspect.node();
       Set<Integer> met = suspect.runs().stream().map(run -> run.partnerOf(node)).collect(toSet());
@@ -165,7 +174,10 @@ public final class PairPlanner {
           .ifPresent(other -> add(node, other, false));
     }
 
-    /** Repeats the bad runs in a clique over the network, with one good pair for a reference. */
+    /**
+     * Repeats the bad runs inside a clique without MNNVL, so that they use the network. One good
+     * pair is repeated too, as a reference.
+     */
     void tellFabricFromNetwork() {
       Stream.concat(
               results.suspects().stream()

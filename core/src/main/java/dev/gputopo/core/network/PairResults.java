@@ -36,7 +36,7 @@ public final class PairResults {
   /** A node that had no good run on a route, with the runs that it had there. */
   public record Suspect(int node, Route route, List<NetworkRun> runs) {}
 
-  /** Only runs that are alike in all this have comparable rates. */
+  /** The properties that runs must share for their rates to be comparable. */
   private record Shape(Route route, long bytes, List<String> nodes) {}
 
   private record Use(int node, Route route) {}
@@ -91,7 +91,8 @@ public final class PairResults {
   }
 
   /**
-   * Sockets count against a pair only where others do better. Otherwise they are the fleet's fault.
+   * Grades a run. Using sockets counts against a pair only if other pairs avoid them. Otherwise it
+   * is the whole fleet's fault.
    */
   public Grade grade(NetworkRun run) {
     if (run.failed()) {
@@ -139,7 +140,7 @@ public final class PairResults {
         .toList();
   }
 
-  /** Returns its partners that did well with others. */
+  /** Returns the suspect's partners that did well with other nodes. */
   public List<Integer> witnesses(Suspect suspect) {
     return suspect.runs().stream()
         .map(run -> run.partnerOf(suspect.node()))
@@ -149,14 +150,17 @@ public final class PairResults {
         .toList();
   }
 
-  /** It takes two witnesses to tell a node from the path to one of them. */
+  /**
+   * Whether the node itself is bad. That takes two witnesses, because with one the fault may be in
+   * the path between them.
+   */
   public boolean isBad(Suspect suspect) {
     return witnesses(suspect).size() >= 2;
   }
 
   /**
    * Returns the runs of each pair that did badly, although both its nodes did well with others. A
-   * pair that was slow once and fast once has only met noise.
+   * pair that was slow once and fast once is left out as noise.
    */
   public List<List<NetworkRun>> badPaths() {
     return runs.stream()

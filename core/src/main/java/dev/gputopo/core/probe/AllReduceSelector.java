@@ -23,8 +23,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Picks the fastest setting that gave right values. The table's stays unless another is faster with
- * the large message, and slower at no size: an engine's decoding sends small ones.
+ * Picks the fastest setting that gave correct values. The tuning table's setting stays unless
+ * another is faster with the large message and slower at no size, because an engine's decoding
+ * sends small messages.
  */
 public final class AllReduceSelector {
   /** A rate must be this many times another to count as faster. */
@@ -44,7 +45,7 @@ public final class AllReduceSelector {
     plan = new NcclPlan(node, node.gpus().stream().map(Gpu::index).toList());
     trials.stream()
         .filter(trial -> trial.verdict() == Verdict.VERIFIED)
-        // The P2P probe may have found a fault since.
+        // The P2P probe may have found a fault after the trial ran.
         .filter(trial -> plan.brokenPair(trial.setting().p2p()).isEmpty())
         .forEach(
             trial ->
@@ -55,8 +56,9 @@ public final class AllReduceSelector {
   }
 
   /**
-   * Empty for one GPU, or when no group that was tried holds all of the node's GPUs. In a container
-   * with some of the host's GPUs, the smallest such group stands for them.
+   * Chooses the winners from the trials. Returns empty for one GPU, or if no tested group holds all
+   * of the node's GPUs. In a container with only some of the host's GPUs, the smallest group that
+   * holds them is used.
    */
   public static Optional<AllReduce> select(NodeTopology node, List<NcclTrial> trials) {
     List<String> visible = node.gpus().stream().map(gpu -> String.valueOf(gpu.busId())).toList();
@@ -122,7 +124,7 @@ public final class AllReduceSelector {
             .filter(setting -> setting.equals(baseline) || mayReplace(baseline, setting, groups))
             .toList();
     double best = Collections.max(contenders.stream().map(one -> meanRate(one, groups)).toList());
-    // Of equals, min() keeps the first, which is the safest.
+    // On a tie, min() keeps the first setting, which is the safest.
     NcclSetting winner =
         contenders.stream()
             .filter(setting -> meanRate(setting, groups) * NOISE >= best)
@@ -155,8 +157,8 @@ public final class AllReduceSelector {
   }
 
   /**
-   * A setting must not be slower than the table's on any group. One under which NCCL used no P2P is
-   * the same as P2P off, whatever the timer says.
+   * Whether {@code other} may replace the baseline. It must not be slower on any group. If NCCL
+   * used no P2P under either setting, they count as the same, whatever the timings are.
    */
   private boolean mayReplace(NcclSetting baseline, NcclSetting other, List<List<String>> groups) {
     if (!passed.containsKey(baseline)) {
@@ -173,7 +175,10 @@ public final class AllReduceSelector {
         .anyMatch(group -> trial(setting, group).losesTo(trial(other, group), NOISE));
   }
 
-  /** Where the winner gains most over the table's setting; otherwise the slowest group. */
+  /**
+   * Returns the group whose rates are reported: the one where the winner gains most over the
+   * table's setting, or else the slowest.
+   */
   private List<String> groupToShow(
       NcclSetting winner, NcclSetting baseline, List<List<String>> groups) {
     return winner.equals(baseline) || !passed.containsKey(baseline)
@@ -183,7 +188,10 @@ public final class AllReduceSelector {
             Comparator.comparingDouble(group -> rate(winner, group) / rate(baseline, group)));
   }
 
-  /** The winner's own rate on its side of the comparison, and the best one on the other side. */
+  /**
+   * Returns the rate with or without P2P. That is the winner's own rate if its use of P2P matches
+   * {@code withP2p}, and otherwise the best rate among the trials that match.
+   */
   private @Nullable Double bestRate(NcclTrial winner, boolean withP2p) {
     Stream<NcclTrial> rivals = passed.keySet().stream().map(one -> trial(one, winner.busIds()));
     return (winner.usedP2p() == withP2p ? Stream.of(winner) : rivals)
@@ -193,7 +201,9 @@ public final class AllReduceSelector {
         .orElse(null);
   }
 
-  /** The geometric mean, so that an NVLinked pair does not drown out the others. */
+  /**
+   * Returns the geometric mean of the rates, so that an NVLinked pair does not outweigh the others.
+   */
   private double meanRate(NcclSetting setting, List<List<String>> groups) {
     return Math.exp(
         groups.stream().mapToDouble(group -> Math.log(rate(setting, group))).sum() / groups.size());

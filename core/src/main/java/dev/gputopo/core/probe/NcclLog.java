@@ -38,7 +38,7 @@ public final class NcclLog {
 
   private static final Pattern NVLS_SOURCE = Pattern.compile("\\b(?:nvls|multicast)\\.cc:");
 
-  /** Release 2.32 warns of these at every start on a machine without RDMA or GDRCopy. */
+  /** NCCL 2.32 prints these warnings at every start on a machine without RDMA or GDRCopy. */
   private static final Pattern HARMLESS =
       Pattern.compile("lib wrapper not initialized|rma_socket requires GDRCopy");
 
@@ -54,7 +54,10 @@ public final class NcclLog {
     return warning.contains("NVLS");
   }
 
-  /** Such as "P2P/CUMEM", "SHM/direct", "NET/Socket" or "NVLS". */
+  /**
+   * Returns the transport that a line names, such as "P2P/CUMEM", "SHM/direct", "NET/Socket" or
+   * "NVLS".
+   */
   public static Optional<String> transport(String line) {
     Matcher found = TRANSPORT.matcher(line);
     if (!found.find()) {
@@ -71,7 +74,10 @@ public final class NcclLog {
     return HARMLESS.matcher(line).find();
   }
 
-  /** A warning's text, without the host's name and addresses, as a capture will hold it. */
+  /**
+   * Returns the text of a line's warning. The host's name and addresses are removed, because a
+   * capture will hold the text.
+   */
   public static Optional<String> warning(String line) {
     int start = line.indexOf(WARNING);
     return start < 0 || isHarmless(line)

@@ -23,9 +23,9 @@ import java.util.stream.Stream;
  */
 public record NcclPlan(NodeTopology node, List<Integer> gpus) {
   /**
-   * The settings from the safest to the boldest. NCCL's default is PXB on most machines, so it
-   * comes after that level. Of several levels that allow the same pairs, only the nearest is
-   * listed.
+   * Returns the P2P settings to try, from the safest to the boldest. NCCL's default is PXB on most
+   * machines, so it comes after that level. Of several levels that allow the same pairs, only the
+   * nearest is listed.
    */
   public List<P2p> candidates() {
     if (pairs(gpus).findAny().isEmpty()) {
@@ -56,7 +56,7 @@ public record NcclPlan(NodeTopology node, List<Integer> gpus) {
     return new NcclSetting(candidates().getFirst(), mayHaveNvls(), node.vendor() == Vendor.NVIDIA);
   }
 
-  /** NVLS needs NVLink, and RCCL has none. */
+  /** Whether the group may use NVLS, which needs NVLink and does not exist in RCCL. */
   public boolean mayHaveNvls(List<Integer> group) {
     return node.vendor() == Vendor.NVIDIA && pairs(group).anyMatch(this::hasLink);
   }
@@ -65,7 +65,10 @@ public record NcclPlan(NodeTopology node, List<Integer> gpus) {
     return mayHaveNvls(gpus);
   }
 
-  /** One pair of each kind, the largest mesh, and then all GPUs. On a full mesh, only the last. */
+  /**
+   * Returns the groups to test: one pair of each kind, the largest mesh, and then all GPUs. A full
+   * mesh has only the group of all GPUs.
+   */
   public List<List<Integer>> groups() {
     var groups = new ArrayList<List<Integer>>();
     if (!pairs(gpus).allMatch(this::hasLink)) {

@@ -21,7 +21,10 @@ public record NcclRun(Library library, String answered, List<NcclTrial> trials, 
     return new NcclRun(library, request, trials, complete);
   }
 
-  /** False when the probe could not do its work. A fault that it found before that still counts. */
+  /**
+   * Whether the run passed a trial and completed, or found a fault. A fault counts even if the
+   * probe then stopped early.
+   */
   public boolean isConclusive() {
     return !broken().isEmpty()
         || (complete && trials.stream().anyMatch(trial -> trial.verdict() == Verdict.VERIFIED));

@@ -12,7 +12,10 @@ import java.util.Optional;
 
 /** Decides which setting to try next, from the safest to the boldest. */
 public final class NcclSearch {
-  /** Each hang takes a whole time-out, and may leave a GPU worse off. */
+  /**
+   * The search stops after this many hangs. Each takes a whole time-out, and may leave a GPU in a
+   * worse state.
+   */
   static final int MAX_HANGS = 5;
 
   /** How one candidate ended. */
@@ -52,7 +55,8 @@ public final class NcclSearch {
 
   private void run() throws InterruptedException {
     NcclSetting first = plan.candidate(plan.candidates().getFirst(), NO_WORKAROUND);
-    // A start that fails whatever the setting says nothing about P2P, and each may take minutes.
+    // If NCCL cannot start under the safest setting, the fault is not in P2P. The search then
+    // stops, because each start may take minutes.
     if (!attempt(first) && !runner.hasStarted() && !first.equals(plan.safest())) {
       attempt(plan.safest());
     }
@@ -63,7 +67,8 @@ public final class NcclSearch {
     if (outcomes.get(NO_WORKAROUND) == Outcome.PASSED) {
       return;
     }
-    // With P2P off as well, a workaround can show on a node whose P2P has a fault of its own.
+    // Workarounds are also tried with P2P off, so that one can be found on a node whose P2P has a
+    // separate fault.
     for (P2p p2p : List.of(P2p.DEFAULT, P2p.OFF)) {
       for (NcclSetting workaround : workarounds(p2p)) {
         if (failed(plan.candidate(p2p, NO_WORKAROUND))

@@ -3,7 +3,6 @@ package dev.gputopo.core.probe;
 import static java.util.stream.Collectors.joining;
 
 import dev.gputopo.core.topology.AllReduce;
-import dev.gputopo.core.topology.Gpu;
 import dev.gputopo.core.topology.NcclSetting;
 import dev.gputopo.core.topology.NodeTopology;
 import java.util.List;
@@ -14,7 +13,8 @@ import java.util.List;
  * @param busIds the GPU of each rank
  * @param transport what NCCL's log says that it connected the ranks with, such as "P2P/CUMEM"
  * @param smallNanos the time of one small all-reduce; 0 unless verified
- * @param mediumNanos the same for the medium one; also 0 in findings of 0.2.0
+ * @param mediumNanos the time of one medium all-reduce; 0 unless verified, and 0 in findings of
+ *     release 0.2.0
  * @param largeMbps the bus bandwidth of the large one in MB/s; 0 unless verified
  */
 public record NcclTrial(
@@ -47,7 +47,10 @@ public record NcclTrial(
     return largeMbps / 1000.0;
   }
 
-  /** A setting that allows P2P does not make NCCL use it. Without a log, the setting decides. */
+  /**
+   * Whether NCCL used P2P, which a setting only allows. If the log names no transport, the setting
+   * decides.
+   */
   public boolean usedP2p() {
     return setting.p2p() != NcclSetting.P2p.OFF
         && (transport.isEmpty() || transport.contains("P2P"));
@@ -69,10 +72,7 @@ public record NcclTrial(
   }
 
   public List<Integer> indices(NodeTopology machine) {
-    return busIds.stream()
-        .flatMap(busId -> machine.gpus().stream().filter(gpu -> busId.equals(gpu.busId())))
-        .map(Gpu::index)
-        .toList();
+    return machine.indicesOf(busIds);
   }
 
   /** Gives "GPU0,1,2,3". */

@@ -13,15 +13,24 @@ public final class PcieRateCheck {
   /** MB/s on one lane after encoding, from generation 1. */
   private static final List<Integer> LANE_RATES = List.of(250, 500, 985, 1969, 3938, 7563, 15_125);
 
-  /** A sound link reaches about four fifths, and still about half from the far socket. */
+  /**
+   * A link is slow below this share of its theoretical rate. A sound link reaches about four
+   * fifths, and about half from the far socket.
+   */
   private static final double SLOW_SHARE = 1.0 / 3;
 
-  /** In a VM the maximum may be the card's alone, so only a fall to this generation is a fault. */
+  /**
+   * A link below its highest generation is a fault only at this generation or lower, because in a
+   * VM the reported maximum may ignore the slot.
+   */
   private static final int FALLBACK_GENERATION = 2;
 
   private PcieRateCheck() {}
 
-  /** Takes the link as it was read under load. */
+  /**
+   * Adds the link's state to the result, and marks it slow if the link is at fault. {@code link}
+   * must have been read under load.
+   */
   public static ProbeResult judge(ProbeResult measured, Pcie link) {
     var figures = new LinkedHashMap<>(measured.figures());
     BiConsumer<String, @Nullable Integer> note =

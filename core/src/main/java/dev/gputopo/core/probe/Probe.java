@@ -11,7 +11,7 @@ public enum Probe implements LowerCaseNamed {
   NCCL,
   NETWORK;
 
-  /** Returns those that run in one child process, and give {@link ProbeResult}s. */
+  /** Returns the probes that run together in one child process and give {@link ProbeResult}s. */
   public static List<Probe> copies() {
     return List.of(PCIE, P2P, IMEX);
   }

@@ -2,7 +2,6 @@ package dev.gputopo.core.probe;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.gputopo.core.topology.Gpu;
 import dev.gputopo.core.topology.NodeTopology;
 import java.util.List;
 import java.util.Map;
@@ -39,10 +38,7 @@ public record ProbeResult(
   }
 
   public List<Integer> indices(NodeTopology machine) {
-    return busIds.stream()
-        .flatMap(busId -> machine.gpus().stream().filter(gpu -> busId.equals(gpu.busId())))
-        .map(Gpu::index)
-        .toList();
+    return machine.indicesOf(busIds);
   }
 
   public String describe(NodeTopology machine) {

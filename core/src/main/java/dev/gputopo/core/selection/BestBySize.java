@@ -31,7 +31,8 @@ final class BestBySize {
   }
 
   /**
-   * Joins the sets of two groups, between which every pair has the same weight, or is forbidden.
+   * Combines the best sets of two groups. Every pair across the groups has the weight {@code
+   * between}, or is forbidden if that is empty.
    */
   BestBySize join(BestBySize other, OptionalLong between, int most) {
     var joined = new BestBySize(most);

@@ -1,8 +1,8 @@
 package dev.gputopo.core.selection;
 
 /**
- * Tries every set among GPUs that have no structure to use. The problem is NP-hard, so past 16 of
- * them the work is capped, and sets are then grown greedily from each GPU.
+ * Tries every set among GPUs that cannot be split into groups. The problem is NP-hard, so the work
+ * is capped above 16 GPUs. At the cap, sets are grown greedily from each GPU.
  */
 final class BlockSearch {
   private static final int ALWAYS_EXACT = 16;

@@ -15,18 +15,21 @@ final class GroupSearch {
   private final long[] allowed;
   private final BlockSearch blocks;
 
-  /** Takes, for each GPU, those that it may be chosen with. */
+  /** {@code allowed} holds, for each GPU, a mask of the GPUs that it may be chosen with. */
   GroupSearch(Weights weights, long[] allowed, BlockSearch blocks) {
     this.weights = weights;
     this.allowed = allowed;
     this.blocks = blocks;
   }
 
-  /** Sizes under {@code least} are of no use to the caller, and may be missing. */
+  /**
+   * Returns the best set of each size up to {@code most}. Sizes under {@code least} may be missing,
+   * because the caller does not need them.
+   */
   BestBySize among(long gpus, int least, int most) {
     int first = Long.numberOfTrailingZeros(gpus);
     var tried = new HashSet<Long>();
-    // If there are groups, the first GPU has a pair with another one.
+    // If the GPUs split into groups, one of the first GPU's pairs has the weight between groups.
     for (long others = gpus & (gpus - 1); others != 0; others &= others - 1) {
       long between = weight(first, Long.numberOfTrailingZeros(others));
       if (tried.add(between) && firstGroup(gpus, between) != gpus) {
@@ -52,7 +55,7 @@ final class GroupSearch {
     return best;
   }
 
-  /** The GPUs that the first one reaches over pairs whose weight is not this one. */
+  /** Returns the GPUs that the first one reaches over pairs whose weight is not {@code between}. */
   private long firstGroup(long gpus, long between) {
     long group = Long.lowestOneBit(gpus);
     long pending = group;

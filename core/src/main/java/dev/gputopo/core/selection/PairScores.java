@@ -11,20 +11,23 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
 
-/** How well a machine's GPUs are joined, as whole numbers. */
+/** Scores how well a machine's GPUs are connected, as integers. */
 final class PairScores {
-  /** Small enough for a whole score to fit a long. */
+  /** Bandwidths are scaled to at most this, so that a set's total score fits in a long. */
   static final int MAX_BANDWIDTH = 2047;
 
   /**
-   * Over twice any route within a NUMA node, so that staying in one NUMA node matters more than a
-   * nearer switch.
+   * The distance between NUMA nodes. It is over twice any distance within one, so that staying in
+   * one NUMA node matters more than a nearer switch.
    */
   static final int ACROSS_NUMA = 12;
 
   static final int NO_NIC = PciePath.values().length;
 
-  /** Over NVLink or XGMI, in the largest unit that divides them all; 0 for a pair without. */
+  /**
+   * Each pair's NVLink or XGMI bandwidth, in the largest unit that divides them all. It is 0 for a
+   * pair without a link.
+   */
   final int[][] bandwidth;
 
   final int[][] distance;
@@ -66,7 +69,10 @@ final class PairScores {
             });
   }
 
-  /** Through a switch, a pair's count is already that of its weaker GPU. */
+  /**
+   * Returns each pair's bandwidth in GB/s. Through a switch, a pair's link count is already that of
+   * its weaker GPU.
+   */
   private static PairTable<Long> gbytes(NodeTopology machine) {
     List<Optional<Double>> known =
         machine.gpus().stream()

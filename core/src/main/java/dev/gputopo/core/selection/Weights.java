@@ -3,9 +3,9 @@ package dev.gputopo.core.selection;
 import java.util.List;
 
 /**
- * One request's criteria after the weakest link, as one sum over the chosen GPUs and their pairs.
- * Each criterion's unit is worth more than all later ones can come to. GPUs are numbered by their
- * position among the free ones.
+ * Turns the selection criteria that rank below the weakest link into one sum over the chosen GPUs
+ * and their pairs. One unit of a criterion outweighs all later criteria together. GPUs are numbered
+ * by their position among the free ones.
  */
 final class Weights {
   final long[] single;

@@ -13,7 +13,10 @@ final class ArrayTracker {
   private final MappedText script;
   private final ExpansionBudget budget;
 
-  /** For each array that only assignments mention, how many of those are still to come. */
+  /**
+   * The number of assignments not yet read, for each array whose name appears bare only in its
+   * assignments.
+   */
   private final Map<String, Long> remaining;
 
   private final Map<String, List<String>> building = new HashMap<>();
@@ -41,13 +44,16 @@ final class ArrayTracker {
     return complete;
   }
 
-  /** A sourced file may change any of them. */
+  /** Stops tracking the arrays seen so far, because a sourced file may change any of them. */
   void forget() {
     building.keySet().forEach(remaining::remove);
     complete = Map.of();
   }
 
-  /** Returns the text of the array's assignments once it is known, and nothing before that. */
+  /**
+   * Records one assignment. Returns the source text of all the array's assignments once the last
+   * has been read, and an empty list before that.
+   */
   List<String> assign(Word.Array array, Command command, Scope scope) {
     String name = array.name();
     if (!remaining.containsKey(name)) {
@@ -79,8 +85,8 @@ final class ArrayTracker {
   }
 
   /**
-   * Options that are appended under a condition are taken as given. That is safe unless they change
-   * what the command is, or decide on the flag.
+   * Whether options that are appended under a condition may be treated as always present. That is
+   * safe unless they change what the command is, or set the all-reduce flag.
    */
   private static boolean arePlainOptions(List<String> values) {
     return !values.isEmpty()

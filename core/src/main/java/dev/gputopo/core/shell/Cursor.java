@@ -47,7 +47,7 @@ final class Cursor {
     return found;
   }
 
-  /** Spaces, continued lines and a comment; not the end of the line. */
+  /** Skips spaces, continued lines and a comment, but not the end of the line. */
   void skipBlanks() {
     while (take(" ") || take("\t") || take("\\\n")) {}
     if (peek() == '#') {

@@ -26,7 +26,7 @@ final class Expansion {
       int before = expansion.fields.size();
       word.parts().forEach(part -> expansion.add(part, true));
       expansion.close();
-      // A word that comes to nothing leaves the gap after the argument before it as good as any.
+      // A word that expands to nothing adds no field, so the previous field keeps its gap.
       if (expansion.fields.size() > before) {
         expansion.fields.add(
             new Field(expansion.fields.removeLast().text(), script.gapAt(word.end())));
@@ -90,7 +90,10 @@ final class Expansion {
     }
   }
 
-  /** Only inside quotes can a space be added to an argument without splitting it. */
+  /**
+   * Returns the manifest position for an offset inside quotes, and NOWHERE outside them. Only
+   * inside quotes can a space be added to an argument without splitting it.
+   */
   private int gap(int offset, boolean quoted) {
     return quoted ? script.gapAt(offset) : MappedText.NOWHERE;
   }

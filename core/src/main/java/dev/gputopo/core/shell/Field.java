@@ -5,10 +5,11 @@ import java.util.List;
 /**
  * One argument, as a command would get it.
  *
- * @param gapAfter where in the manifest one more argument can be put after it
+ * @param gapAfter the offset in the manifest's text at which another argument can be inserted
+ *     after this one
  */
 public record Field(MappedText text, int gapAfter) {
-  /** The arguments of {@code eval} as the one script that it runs. */
+  /** Joins the arguments of {@code eval} into the script that it runs. */
   public static MappedText joined(List<Field> fields) {
     var script = new MappedText();
     for (Field field : fields) {

@@ -11,7 +11,10 @@ final class HereDocuments {
   private static final Pattern DELIMITER =
       Pattern.compile("(?:\\\\(?=\\w))?(['\"]?)([\\w.!-]++)\\1");
 
-  /** The file is empty unless the here-document is only written to it. */
+  /**
+   * A here-document whose body has not been read yet. {@code file} is empty unless the body is only
+   * written to that file.
+   */
   private record Pending(String delimiter, boolean stripsTabs, boolean unquoted, String file) {}
 
   final List<WrittenFile> writtenFiles = new ArrayList<>();
@@ -24,7 +27,7 @@ final class HereDocuments {
     this.hiddenText = hiddenText;
   }
 
-  /** How many have been opened on the current line. */
+  /** Returns how many here-documents have been opened on the current line. */
   int pending() {
     return pending.size();
   }
@@ -38,8 +41,8 @@ final class HereDocuments {
   }
 
   /**
-   * Notes the file to which {@code cat > FILE} or {@code tee FILE} copies those from {@code first}
-   * on.
+   * If the command is {@code cat > FILE} or {@code tee FILE}, records that file for the pending
+   * here-documents from index {@code first} on.
    */
   void readBy(List<String> words, String output, int first) {
     List<String> command = words.stream().filter(word -> !word.matches("-a?")).toList();
@@ -53,8 +56,8 @@ final class HereDocuments {
   }
 
   /**
-   * Reads a substitution. One that is waiting outside it gets its lines after the substitution's
-   * own.
+   * Reads a substitution. Here-documents that were opened before it are set aside, because their
+   * bodies come after its lines.
    */
   void apart(Runnable substitution) {
     List<Pending> outer = List.copyOf(pending);

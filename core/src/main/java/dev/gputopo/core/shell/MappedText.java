@@ -4,19 +4,20 @@ import java.util.Arrays;
 import java.util.regex.Pattern;
 
 /**
- * Text that knows, for the gap after each character, where that gap is in the manifest's own text.
+ * Text that maps back to the manifest. For each character it stores a gap: the offset in the
+ * manifest's text that corresponds to the position after that character.
  */
 public final class MappedText {
   /** Stands for text that the manifest does not show. */
   public static final char UNKNOWN = '\uE000';
 
-  /** The same, where it looks like a list of options. */
+  /** Stands for text that the manifest does not show and that looks like a list of options. */
   public static final char UNKNOWN_LIST = '\uE001';
 
   /** Stands for the variable that holds the engine's flag. */
   public static final char FLAG = '\uE002';
 
-  /** A gap that the manifest does not have, as inside a variable's value. */
+  /** Marks a position that has no offset in the manifest, such as one inside a variable's value. */
   public static final int NOWHERE = -1;
 
   private static final Pattern LIST_NAME =
@@ -29,7 +30,10 @@ public final class MappedText {
     return LIST_NAME.matcher(variable).find() ? UNKNOWN_LIST : UNKNOWN;
   }
 
-  /** A {@code $(NAME)} that is left in a value may be one of envFrom's. */
+  /**
+   * Whether the text has a part that is not known. An unexpanded {@code $(NAME)} counts, because
+   * envFrom may define it.
+   */
   public static boolean hasUnknown(String text) {
     return text.contains("$(") || text.indexOf(UNKNOWN) >= 0 || text.indexOf(UNKNOWN_LIST) >= 0;
   }
@@ -42,14 +46,16 @@ public final class MappedText {
     text.append(character);
   }
 
-  /** Only the gap after the whole value is in the manifest. */
+  /** Appends a value. Only the position after its last character maps to the manifest. */
   public void append(String value, int gapAtEnd) {
     for (int i = 0; i < value.length(); i++) {
       append(value.charAt(i), i == value.length() - 1 ? gapAtEnd : NOWHERE);
     }
   }
 
-  /** The gap before this offset. */
+  /**
+   * Returns the manifest offset that corresponds to this offset in the text, or {@link #NOWHERE}.
+   */
   public int gapAt(int offset) {
     return gaps[offset - 1];
   }

@@ -7,8 +7,8 @@ import java.util.Set;
 import java.util.regex.Pattern;
 
 /**
- * Lists a script's simple commands. It checks no grammar: a script that a shell refuses is refused
- * just the same with one more word in it.
+ * Lists a script's simple commands. It does not check the grammar, because a script that a shell
+ * refuses is still refused after one word is added.
  */
 final class Parser {
   /** Linux refuses an argument that has this many bytes, or more. */
@@ -29,7 +29,10 @@ final class Parser {
 
   private static final Pattern FUNCTION_MARK = Pattern.compile("\\([ \\t]*+\\)");
 
-  /** A shell joins the halves first, and may then see an operator, a keyword or a name in them. */
+  /**
+   * Matches a line continuation inside a token. A shell joins the halves first, and may then see an
+   * operator, a keyword or a name in them.
+   */
   private static final Pattern SPLIT_TOKEN = Pattern.compile("(?<=[^\\s,])\\\\\\n(?=\\S)");
 
   final List<Command> commands = new ArrayList<>();
@@ -63,7 +66,9 @@ final class Parser {
     }
   }
 
-  /** Up to the end, a closing parenthesis, or the end of a case's item. */
+  /**
+   * Reads commands up to the end of the script, a closing parenthesis, or the end of a case item.
+   */
   private void readList() {
     boolean chained = false;
     for (cursor.skipBlanks(); !atListEnd(); cursor.skipBlanks()) {
@@ -204,7 +209,7 @@ final class Parser {
     cursor.take(KEYWORD);
   }
 
-  /** Inside, operators are only part of the test. */
+  /** Skips a {@code [[ ... ]]} test. Operators inside it do not separate commands. */
   private void skipTest() {
     for (skipLines(); cursor.take(TEST_END).isEmpty(); skipLines()) {
       cursor.failAtEnd("`[[`");

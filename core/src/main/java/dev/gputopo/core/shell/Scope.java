@@ -21,7 +21,7 @@ public record Scope(
     String flagVariable) {
   private static final Pattern FALLBACK = Pattern.compile("(?s):?[-=?].*");
 
-  /** The value, with marks for what is not known. */
+  /** Returns the parameter's value, with marks for the parts that are not known. */
   String valueOf(Word.Parameter parameter) {
     String name = parameter.name();
     if (name.equals(flagVariable)

@@ -22,8 +22,7 @@ public record Script(
   public static final int MAX_ARGUMENT_BYTES = Parser.MAX_LENGTH;
 
   /**
-   * A name in any place where it could be given a value: not after {@code $}, or else before {@code
-   * =}.
+   * Matches a name wherever it could be assigned: not after {@code $}, or else before {@code =}.
    */
   private static final Pattern BARE_NAME =
       Pattern.compile(
@@ -32,7 +31,10 @@ public record Script(
           """,
           Pattern.COMMENTS);
 
-  /** {@code shift}, or {@code set} with more than options. */
+  /**
+   * Matches commands that change the positional arguments: {@code shift}, or {@code set} with more
+   * than options.
+   */
   private static final Pattern MOVES_ARGUMENTS =
       Pattern.compile(
           """
@@ -41,7 +43,10 @@ public record Script(
           """,
           Pattern.COMMENTS);
 
-  /** Any assignment but one for {@code read} alone, or of separators that cannot split the flag. */
+  /**
+   * Matches an assignment to IFS, unless it applies only to {@code read} or sets separators that
+   * cannot split the flag.
+   */
   private static final Pattern RISKY_IFS =
       Pattern.compile(
           """
@@ -61,7 +66,10 @@ public record Script(
     }
   }
 
-  /** A variable counts as known if the script never names it, or gives it one value for certain. */
+  /**
+   * Parses and expands a script. A variable counts as known if the script never assigns it, or
+   * certainly assigns it exactly once.
+   */
   public static Script read(MappedText script, Scope outer, ExpansionBudget budget) {
     String text = script.toString();
     budget.spend(text.length() + outer.variables().size());

@@ -6,8 +6,8 @@ import java.util.Optional;
 /** One word of a script, with offsets into it. */
 record Word(int start, int end, List<Part> parts) {
   /**
-   * A stretch of a word. {@code quoted} is false after a backslash: a space added there would
-   * split.
+   * One part of a word. {@code quoted} is false for a character after a backslash, because a space
+   * added there would split the word.
    */
   sealed interface Part {}
 

@@ -54,7 +54,7 @@ final class WordReader {
     return new Word(start, end, parts);
   }
 
-  /** From just after the two opening parentheses. */
+  /** Skips an arithmetic expression. The cursor must be just after its two opening parentheses. */
   void skipArithmetic() {
     for (int open = 2; open > 0; ) {
       cursor.failAtEnd("`((`");
@@ -103,7 +103,10 @@ final class WordReader {
     cursor.at++;
   }
 
-  /** Older dash has no {@code $'...'}, and ends it at an escaped quote. */
+  /**
+   * Reads a {@code $'...'} string. An escaped quote is refused, because older dash lacks this
+   * syntax and would end the string there.
+   */
   private void readEscapedString(List<Part> parts) {
     int start = cursor.at;
     skipSingleQuoted();

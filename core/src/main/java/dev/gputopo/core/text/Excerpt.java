@@ -11,8 +11,8 @@ public final class Excerpt {
   public static final int MAX_LINE_LENGTH = 200;
 
   /**
-   * Controls but tab and line end, and the invisible characters that reorder or hide text, such as
-   * U+202E.
+   * Matches control characters other than tab and line end, and invisible characters that reorder
+   * or hide text, such as U+202E.
    */
   public static final Pattern UNPRINTABLE =
       Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}&&[^\\n\\t]]");
@@ -27,7 +27,10 @@ public final class Excerpt {
     return UNPRINTABLE.matcher(text).replaceAll("?");
   }
 
-  /** The first line that says anything, unquoted: a name, or another program's error. */
+  /**
+   * Returns the first non-blank line as short, printable ASCII without quotes around it. Use it for
+   * a name or another program's error.
+   */
   public static String line(String text) {
     String line = text.strip().lines().findFirst().orElse("");
     return line.substring(0, Math.min(line.length(), MAX_LINE_LENGTH))
@@ -41,7 +44,7 @@ public final class Excerpt {
     return "'" + shown.replaceAll("[^ -~]", "?") + "'";
   }
 
-  /** The first three, and how many more there are. */
+  /** Lists the first three names, and says how many more there are. */
   public static String few(List<String> names) {
     return names.size() <= FEW
         ? String.join(", ", names)

@@ -66,7 +66,10 @@ public record TextFile(String name, String text) {
     }
   }
 
-  /** NULs are no text. A console log can have them, and so can UTF-16 that starts with a symbol. */
+  /**
+   * Decodes the bytes and drops NULs. A console log can have NULs, and so can UTF-16 that starts
+   * with a symbol.
+   */
   public static String decode(byte[] bytes) throws IOException {
     return reader(afterLeadingNuls(new ByteArrayInputStream(bytes)))
         .readAllAsString()
@@ -74,8 +77,8 @@ public record TextFile(String name, String text) {
   }
 
   /**
-   * Skips the run of NUL bytes that logrotate's {@code copytruncate} leaves. No encoding starts
-   * with four.
+   * Skips the run of NUL bytes that logrotate's {@code copytruncate} leaves. Fewer than four are
+   * kept, because encoded text can start with up to three.
    */
   public static InputStream afterLeadingNuls(InputStream in) throws IOException {
     var zeros = new byte[1 << 16];
@@ -92,7 +95,7 @@ public record TextFile(String name, String text) {
         "it starts with more NUL bytes than the limit of 2 GiB, so it is not a log");
   }
 
-  /** The refusal of an input that {@link #reader} cannot decode. */
+  /** Returns the error for an input that {@link #reader} cannot decode. */
   public static BadInputException notText(String name, CharConversionException cause) {
     return new BadInputException(name + ": not text in UTF-8, UTF-16 or UTF-32", cause);
   }

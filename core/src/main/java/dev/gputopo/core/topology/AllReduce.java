@@ -22,7 +22,7 @@ public record AllReduce(
     @Nullable Result mesh,
     @Nullable Result pair,
     List<NcclSetting> ruledOut) {
-  /** Every P2P level, with NVLS and cuMem each on or off. */
+  /** The number of possible candidates: every P2P level, with NVLS and cuMem each on or off. */
   private static final int MAX_CANDIDATES = NcclSetting.P2p.values().length * 4;
 
   private static final double MAX_GBYTES = 1e6;
@@ -106,7 +106,10 @@ public record AllReduce(
     return Optional.ofNullable(all).map(Result::gbytes);
   }
 
-  /** A rate for a sentence: whole GB/s from 10 up, and one decimal below that. */
+  /**
+   * Formats a rate for a sentence: whole GB/s from 10 up, one decimal below that, and three
+   * decimals below 0.1.
+   */
   public static String format(double gbytes) {
     return BigDecimal.valueOf(gbytes)
         .setScale(gbytes < 0.1 ? 3 : gbytes < 10 ? 1 : 0, RoundingMode.DOWN)

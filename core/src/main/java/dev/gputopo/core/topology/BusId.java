@@ -11,7 +11,10 @@ public final class BusId {
 
   private BusId() {}
 
-  /** As sysfs writes it; empty for anything else, such as NVML's all-ones placeholder. */
+  /**
+   * Returns the address as sysfs writes it. Returns empty for text that is not an address, such as
+   * NVML's all-ones placeholder.
+   */
   public static Optional<String> normalise(String text) {
     Matcher parts = FORM.matcher(text);
     return parts.matches()

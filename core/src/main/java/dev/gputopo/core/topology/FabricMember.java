@@ -8,7 +8,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * One GPU's registration with an NVSwitch fabric.
  *
- * @param status {@link #SUCCESS} or an error; this and what follows are null until it has completed
+ * @param status {@link #SUCCESS} or an error. This and the later fields are unset until the
+ *     registration has completed
  * @param clusterUuid all zeros where the fabric ends at the node's own switches
  * @param faults what the driver finds wrong, in words
  */

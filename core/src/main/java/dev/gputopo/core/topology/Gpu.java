@@ -75,7 +75,7 @@ public record Gpu(
         fabric);
   }
 
-  /** Without what changes between an idle and a busy GPU. */
+  /** Returns this GPU without the values that differ between idle and busy. */
   Gpu steady() {
     return new Gpu(
         index,

@@ -30,7 +30,7 @@ public record LinkGraph(int gpuCount, List<List<Integer>> islands, List<List<Int
         partition(linked.size(), new MeshSearch(neighbours)::largestAmong));
   }
 
-  /** GPUs in the largest mesh; 1 without links. */
+  /** Returns the number of GPUs in the largest mesh, or 1 if there are no links. */
   public int meshSize() {
     return meshes.stream().mapToInt(List::size).max().orElse(1);
   }
@@ -42,7 +42,9 @@ public record LinkGraph(int gpuCount, List<List<Integer>> islands, List<List<Int
     return meshSize() == gpuCount ? Coverage.FULL : Coverage.PARTIAL;
   }
 
-  /** If not, some GPUs reach each other only through a third. */
+  /**
+   * Whether every island is fully linked. If not, some GPUs reach each other only through a third.
+   */
   public boolean everyIslandIsAMesh() {
     return islands.equals(meshes);
   }

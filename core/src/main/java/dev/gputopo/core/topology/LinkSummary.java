@@ -15,7 +15,10 @@ public final class LinkSummary {
     return node.vendor() == Vendor.AMD ? "XGMI" : "NVLink";
   }
 
-  /** A GPU's active links. Through a switch, the same ones lead to every peer. */
+  /**
+   * Returns the number of a GPU's active links. Through a switch, the same links lead to every
+   * peer, so they count once.
+   */
   public static int linksOf(NodeTopology node, Gpu gpu) {
     if (gpu.nvlinks() != null) {
       return gpu.nvlinks().active();
@@ -34,7 +37,7 @@ public final class LinkSummary {
             .map(peer -> links.get(gpu.index(), peer));
   }
 
-  /** Such as "NVSwitch", or "NVLink 2+2" for two bridged pairs. */
+  /** Summarises the links, such as "NVSwitch", or "NVLink 2+2" for two bridged pairs. */
   public static String summary(NodeTopology node) {
     return node.graph()
         .map(
@@ -68,7 +71,7 @@ public final class LinkSummary {
     return groups.stream().map(Object::toString).collect(joining(" "));
   }
 
-  /** Such as "8 x NVIDIA H100, NVSwitch". */
+  /** Describes the machine, such as "8 x NVIDIA H100, NVSwitch". */
   public static String shape(NodeTopology node) {
     return shape(node.gpus().size(), model(node), summary(node));
   }

@@ -50,7 +50,10 @@ final class MeshSearch {
     }
   }
 
-  /** For each candidate, the colours needed from it upwards: no mesh among those is larger. */
+  /**
+   * Returns, for each candidate, the number of colours needed for it and all higher candidates. No
+   * mesh among those GPUs is larger than that number.
+   */
   private int[] colourBounds(BitSet candidates) {
     int[] bounds = new int[neighbours.size()];
     var colours = new ArrayList<BitSet>();

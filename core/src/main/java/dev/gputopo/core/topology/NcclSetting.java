@@ -38,8 +38,8 @@ public record NcclSetting(
     }
 
     /**
-     * Whether P2P that this allows may also be used under the other. The default may be any level
-     * past NVLink.
+     * Whether the P2P that this setting allows may also be used under {@code other}. NCCL's default
+     * may be any level beyond NVLink.
      */
     public boolean isPartOf(P2p other) {
       return this != OFF

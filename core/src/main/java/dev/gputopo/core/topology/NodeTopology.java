@@ -102,8 +102,8 @@ public record NodeTopology(
   }
 
   /**
-   * One sentence for each fault, without a full stop. An annotation of 0.1.0 stores no sentences,
-   * so there they only name the GPU or the fabric.
+   * Returns one sentence for each fault, without a full stop. An annotation of release 0.1.0 stores
+   * no sentences, so its reasons only name the GPU or the fabric.
    */
   public List<String> degradedReasons() {
     if (!faults.isEmpty()) {
@@ -178,6 +178,14 @@ public record NodeTopology(
   /** Whether the pair has a link that no probe has found broken. */
   public boolean linked(PairTable.Pair pair) {
     return links != null && links.get(pair) > 0 && p2p.get(pair) != P2pStatus.FAIL;
+  }
+
+  /** Returns the index of the GPU at each bus ID, in order. Unknown bus IDs are skipped. */
+  public List<Integer> indicesOf(List<String> busIds) {
+    return busIds.stream()
+        .flatMap(busId -> gpus.stream().filter(gpu -> busId.equals(gpu.busId())))
+        .map(Gpu::index)
+        .toList();
   }
 
   public boolean inReadyClique() {

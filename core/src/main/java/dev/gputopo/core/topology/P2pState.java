@@ -11,7 +11,10 @@ public enum P2pState implements LowerCaseNamed {
   VERIFIED,
   BROKEN;
 
-  /** Empty when there is no such pair, or when the pairs that are known do not settle it. */
+  /**
+   * Combines the statuses of the pairs without NVLink. Returns empty if there is no such pair, or
+   * if the known pairs do not decide the state.
+   */
   static Optional<P2pState> of(Set<P2pStatus> statuses) {
     boolean offered = statuses.contains(P2pStatus.OK) || statuses.contains(P2pStatus.PASS);
     if (statuses.contains(P2pStatus.FAIL)) {

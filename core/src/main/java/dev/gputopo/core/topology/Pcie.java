@@ -44,7 +44,10 @@ public record Pcie(
         : Optional.of(Math.min(maxWidth, slotWidth)).filter(possible -> width < possible);
   }
 
-  /** Without the generation, a reader would take an idle link's narrow width for a fault. */
+  /**
+   * Returns this link without the values that change with load. An idle link's narrow width is
+   * dropped too, because without the generation a reader would take it for a fault.
+   */
   Pcie steady() {
     boolean mayWiden = idle() && missedWidthUnderLoad().isPresent();
     return new Pcie(null, maxGeneration, mayWiden ? null : width, maxWidth, slotWidth, iommu, acs);

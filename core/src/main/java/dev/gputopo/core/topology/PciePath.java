@@ -7,6 +7,6 @@ public enum PciePath {
   PHB,
   NODE,
   SYS,
-  /** nvidia-smi prints the NVLink count in place of a linked pair's route. */
+  /** The route is not known. For a linked pair, nvidia-smi prints the NVLink count instead. */
   UNKNOWN
 }

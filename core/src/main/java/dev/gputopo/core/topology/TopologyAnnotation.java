@@ -22,7 +22,10 @@ import org.jspecify.annotations.Nullable;
  * unchanged node causes no write.
  */
 public final class TopologyAnnotation {
-  /** Raised only for a change that an older reader would misread; new fields need none. */
+  /**
+   * The format's version. Raise it only for a change that an older reader would misread, not for
+   * new fields.
+   */
   public static final int VERSION = 1;
 
   /** Kubernetes allows 256 KiB for all of an object's annotations together. */
@@ -96,7 +99,7 @@ public final class TopologyAnnotation {
   public static NodeTopology read(String json) {
     try {
       JsonNode tree = JSON.readTree(withinLimit(json));
-      // Checked first: another version's fields may not even have these types.
+      // The version is checked first, because another version's fields may have different types.
       Validation.that(tree.path("version").isInt(), "the topology has no version");
       int version = tree.path("version").intValue();
       Validation.that(

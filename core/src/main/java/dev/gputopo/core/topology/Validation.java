@@ -20,7 +20,10 @@ final class Validation {
     that(text == null || text.equals(Excerpt.line(text)), what + " is not one short line of ASCII");
   }
 
-  /** The annotation leaves an empty list out. */
+  /**
+   * Returns a copy of the list. Null becomes an empty list, because the annotation omits empty
+   * lists.
+   */
   static <T> List<T> entries(@Nullable List<T> list) {
     that(list == null || list.stream().allMatch(Objects::nonNull), "a list holds a null");
     return list == null ? List.of() : List.copyOf(list);

@@ -12,7 +12,8 @@ public record AllocatorChoice(
           AllocatorScope.AUTO, ExpandableSegments.AUTO, AllocatorConf.MAX_SPLIT_SIZE_MB);
 
   /**
-   * The split limit for a container, or 0 for none. It slows training, so that is not the default.
+   * Returns the split limit for a container, or 0 for none. The limit slows training, so by default
+   * only engines get it.
    */
   public int splitLimit(boolean isEngine) {
     boolean forAll =

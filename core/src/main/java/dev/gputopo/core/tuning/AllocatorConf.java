@@ -37,7 +37,10 @@ public final class AllocatorConf {
         .isPresent();
   }
 
-  /** The same value where it has no such item; otherwise without it, and without stray commas. */
+  /**
+   * Removes {@code expandable_segments:True} and any stray commas. A value without that item is
+   * returned unchanged.
+   */
   public static String withoutExpandable(String value) {
     List<String> items = items(value);
     List<String> kept =

@@ -4,7 +4,9 @@ import com.fasterxml.jackson.annotation.JsonProperty;
 
 /** Which containers get the allocator's split limit. */
 public enum AllocatorScope {
-  /** Engines, or all where the policy has a size of its own. */
+  /**
+   * Only engines get the limit, unless the policy sets its own size. Then all containers get it.
+   */
   @JsonProperty("Auto")
   AUTO,
   @JsonProperty("Engines")

@@ -7,7 +7,7 @@ public enum ExpandableSegments {
   /** Engines whose custom all-reduce is provably off. */
   @JsonProperty("Auto")
   AUTO,
-  /** Those, and containers that show no engine. */
+  /** The engines of {@link #AUTO}, and also containers that show no engine. */
   @JsonProperty("Training")
   TRAINING,
   @JsonProperty("Never")

@@ -11,7 +11,7 @@ import java.util.Optional;
 
 /** The value of {@code NCCL_IB_HCA} for a node. */
 public final class HcaList {
-  /** NCCL reads no more. */
+  /** NCCL reads at most this many ports from the variable. */
   private static final int MAX_PORTS = 32;
 
   /** A name has at most 64 characters, and a port number 11. */
@@ -37,7 +37,10 @@ public final class HcaList {
         .collect(joining(",", "=", ""));
   }
 
-  /** A sentence on why there is no list. A list of only the known ports would hide the others. */
+  /**
+   * Returns why the node gets no list, or empty if it gets one. An unknown port state prevents the
+   * list, because listing only the known ports would hide the others.
+   */
   public static Optional<String> whyEmpty(NodeTopology node) {
     List<String> unknown =
         node.nics().stream().filter(HcaList::hasUnknownState).map(Nic::name).toList();

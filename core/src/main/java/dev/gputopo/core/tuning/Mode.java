@@ -24,7 +24,7 @@ public enum Mode {
     return Arrays.stream(values()).filter(mode -> mode.text.equalsIgnoreCase(bare)).findAny();
   }
 
-  /** As NVLINK_MODE spells it. */
+  /** Returns the mode as NVLINK_MODE spells it. */
   public String variableValue() {
     return name().toLowerCase(Locale.ROOT);
   }

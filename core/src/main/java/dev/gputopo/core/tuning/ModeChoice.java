@@ -4,7 +4,10 @@ import java.util.stream.Stream;
 
 /** The mode in force, and who set it. */
 public record ModeChoice(Mode mode, String source) {
-  /** Strongest first. {@code Auto} anywhere is no override. */
+  /**
+   * Picks the mode. A node's {@code ForceOff} always wins. Otherwise the first that is not {@code
+   * Auto} wins, in the order pod, container, node, policy.
+   */
   public static ModeChoice among(Mode node, Mode pod, Mode container, Mode policy) {
     var byNode = new ModeChoice(node, "the node's annotation");
     if (node == Mode.FORCE_OFF) {

@@ -21,7 +21,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The few facts about a node that the tuning rules ask for.
  *
- * @param unusable why the rules cannot be applied, or null; the rest then says nothing
+ * @param unusable why the rules cannot be applied, or null. If it is set, the other fields mean
+ *     nothing
  * @param p2pOffered whether the driver advertises P2P for any pair that NVLink does not join
  * @param farthest the longest PCIe path between two GPUs that NVLink does not join
  * @param allReduce what the all-reduce probe measured, if it ran
@@ -69,7 +70,7 @@ public record NodeShape(
         null);
   }
 
-  /** A machine whose GPUs were not asked about. */
+  /** Returns the shape of a machine whose GPUs were not queried. */
   public static NodeShape unread(Vendor vendor, Set<Trait> traits) {
     return new NodeShape(
         "no GPU was found",
@@ -83,12 +84,12 @@ public record NodeShape(
         null);
   }
 
-  /** As a job for NVIDIA's GPUs sees the node. */
+  /** Returns the node's shape as a job for NVIDIA GPUs sees it. */
   public static NodeShape of(NodeTopology node) {
     return ofAnyVendor(node).seenBy(Set.of(Vendor.NVIDIA));
   }
 
-  /** On AMD, XGMI stands for NVLink. */
+  /** Returns the node's shape whatever its vendor. On AMD, XGMI counts as NVLink. */
   public static NodeShape ofAnyVendor(NodeTopology node) {
     P2pState p2p = node.p2pState().orElse(null);
     boolean readyClique = node.inReadyClique();
@@ -118,7 +119,10 @@ public record NodeShape(
     return isOfAnotherVendor(vendors) ? unusable("the node has another vendor's GPUs") : this;
   }
 
-  /** False where the node's vendor is not known. */
+  /**
+   * Whether the node's vendor is not among {@code vendors}. Returns false if its vendor is not
+   * known.
+   */
   public boolean isOfAnotherVendor(Set<Vendor> vendors) {
     return graph.gpuCount() > 0 && !vendors.contains(vendor);
   }

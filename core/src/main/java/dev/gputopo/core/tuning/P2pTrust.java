@@ -3,7 +3,9 @@ package dev.gputopo.core.tuning;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.gputopo.core.topology.P2pState;
 
-/** What it takes for PCIe P2P to be used. Drivers advertise P2P that then hangs. */
+/**
+ * The evidence that is needed before PCIe P2P is used. Drivers can advertise P2P that then hangs.
+ */
 public enum P2pTrust {
   @JsonProperty("Verified")
   VERIFIED,

@@ -8,14 +8,14 @@ import java.util.regex.Pattern;
 /**
  * A variable that is declared when a pod is created, and reads its value from an annotation.
  *
- * @param key ends the annotation's name, and has at most 11 characters
+ * @param key the last part of the annotation's name, with at most 11 characters
  */
 public record Slot(String variable, String key) {
   public static final Slot P2P_DISABLE = new Slot(Variables.P2P_DISABLE, "p2p-disable");
   public static final Slot P2P_LEVEL = new Slot(Variables.P2P_LEVEL, "p2p-level");
   public static final Slot ALLOCATOR = new Slot(Variables.ALLOCATOR, "allocator");
 
-  /** Also referred to by the engine's last argument, so it is never empty. */
+  /** The engine's last argument refers to this variable, so its value is never empty. */
   public static final Slot ENGINE_FLAG = new Slot(Variables.ENGINE_FLAG, "engine-flag");
 
   /** The flag or nothing, for a script to expand. */
@@ -26,15 +26,15 @@ public record Slot(String variable, String key) {
   public static final Slot IB_HCA = new Slot(Variables.IB_HCA, "ib-hca");
 
   /**
-   * Names the file of {@link #inFile} variables. It is empty while there is none, so that NCCL
-   * reads the user's own.
+   * Names the file that holds the {@link #inFile} variables. It is empty when there are none, so
+   * that NCCL reads the user's own file.
    */
   public static final Slot CONF_FILE = hashed(Variables.CONF_FILE);
 
-  /** Ends the name of the annotation that holds that file. */
+  /** The last part of the name of the annotation that holds NCCL's configuration file. */
   public static final String FILE_KEY = "nccl-conf";
 
-  /** The slots whose annotation has a name. Any other variable gets a hash of its own name. */
+  /** The slots that have a readable key. Any other variable's key is a hash of its name. */
   public static final List<Slot> NAMED =
       List.of(P2P_DISABLE, P2P_LEVEL, ALLOCATOR, ENGINE_FLAG, SCRIPT_FLAG, MNNVL, CUMEM, IB_HCA);
 
@@ -76,7 +76,7 @@ public record Slot(String variable, String key) {
         || NAMED.stream().anyMatch(slot -> slot.key().equals(key));
   }
 
-  /** The names that count as this one setting. */
+  /** Returns all variable names that control the same setting as this slot. */
   public List<String> names() {
     for (List<String> names : SAME_SETTING) {
       if (names.contains(variable)) {
@@ -91,8 +91,8 @@ public record Slot(String variable, String key) {
   }
 
   /**
-   * False for a value that changes nothing: harmlessly empty, P2P not disabled, or the flag's
-   * stand-in.
+   * Whether the value changes anything. A harmless empty value, {@code NCCL_P2P_DISABLE=0} and the
+   * flag's stand-in do not.
    */
   public boolean isInEffect(String value) {
     return !(value.isEmpty() && Variables.mayBeEmpty(variable))

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * all-reduce then corrects it.
  *
  * @param level the policy's own level for {@code pcie-p2p}
- * @param trustHint how the user can get unverified P2P back, for the reason
+ * @param trustHint the advice, shown in the reason, on how the user can allow unverified P2P
  */
 public record TuningRules(P2pTrust trust, @Nullable P2pLevel level, String trustHint) {
   private static final String GEFORCE =
@@ -139,8 +139,8 @@ public record TuningRules(P2pTrust trust, @Nullable P2pLevel level, String trust
   }
 
   /**
-   * NCCL proves nothing about an engine's own kernel. So only a failure turns custom all-reduce
-   * off, and nothing turns it on.
+   * Corrects the table's row with the probe's result. The probe tests NCCL and not an engine's own
+   * kernel, so only a failure turns custom all-reduce off, and no result turns it on.
    */
   private Tuning measured(Tuning row, AllReduce.Result result, AllReduce probe) {
     NcclSetting.P2p winner = result.winner().p2p();

@@ -8,12 +8,12 @@ import java.util.regex.Pattern;
 
 /** The environment variables that gputopo reads or sets. */
 public final class Variables {
-  public static final String P2P_DISABLE = "NCCL_P2P_DISABLE";
-  public static final String P2P_LEVEL = "NCCL_P2P_LEVEL";
+  public static final String P2P_DISABLE = NcclSetting.P2P_DISABLE;
+  public static final String P2P_LEVEL = NcclSetting.P2P_LEVEL;
   public static final String ALLOCATOR = "PYTORCH_CUDA_ALLOC_CONF";
   public static final String ENGINE_FLAG = "GPUTOPO_ENGINE_FLAG";
   public static final String MNNVL = "NCCL_MNNVL_ENABLE";
-  public static final String CUMEM = "NCCL_CUMEM_ENABLE";
+  public static final String CUMEM = NcclSetting.CUMEM_ENABLE;
   public static final String IB_HCA = "NCCL_IB_HCA";
   public static final String CONF_FILE = "NCCL_CONF_FILE";
   public static final String IMEX_CHANNELS = "NVIDIA_IMEX_CHANNELS";
@@ -26,17 +26,20 @@ public final class Variables {
   public static final String JUDGED_NAMES =
       "(?:NC{1,3}L{1,2}|RCCL|GLOO|HSA|TORCH_NCCL|VLLM_ALLREDUCE|VLLM_DISABLE|VLLM_SKIP)_[A-Z0-9_]{1,64}|PYTORCH_(?:CUDA_|HIP_)?ALLOC_CONF";
 
-  /** One setting: with P2P disabled, NCCL never reads the level. */
+  /** These names count as one setting, because NCCL never reads the level when P2P is disabled. */
   public static final List<String> P2P_NAMES = List.of(P2P_DISABLE, P2P_LEVEL);
 
-  /** One setting: PyTorch reads only the first of these that exists, even if it is empty. */
+  /**
+   * These names count as one setting, because PyTorch reads only the first that exists, even if it
+   * is empty.
+   */
   public static final List<String> ALLOCATOR_NAMES =
       List.of(ALLOCATOR, "PYTORCH_HIP_ALLOC_CONF", "PYTORCH_ALLOC_CONF");
 
-  /** One setting: a user who sets either one keeps the command unchanged. */
+  /** These names count as one setting: if the user sets either, the command stays unchanged. */
   public static final List<String> FLAG_NAMES = List.of(ENGINE_FLAG, AllReduceFlag.SCRIPT_VARIABLE);
 
-  /** One setting: a user who names a clique has decided on MNNVL. */
+  /** These names count as one setting, because a user who names a clique has decided on MNNVL. */
   static final List<String> MNNVL_NAMES =
       List.of(MNNVL, "NCCL_MNNVL_UUID", "NCCL_MNNVL_CLIQUE_ID", "NCCL_MNNVL_CROSS_CLIQUE");
 
@@ -62,7 +65,8 @@ public final class Variables {
       "^(NCCL|RCCL|TORCH_NCCL|TORCH_FR|UCX|NVSHMEM|FI|GLOO|VLLM|SGLANG|HSA)_[A-Z0-9_]{1,96}$";
 
   /**
-   * These choose algorithms, transports and buffer layouts. Ranks that differ on one hang or fail.
+   * Matches the variables that choose algorithms, transports and buffer layouts. Ranks that differ
+   * on one hang or fail.
    */
   private static final Pattern SHARED_BY_RANKS =
       Pattern.compile(

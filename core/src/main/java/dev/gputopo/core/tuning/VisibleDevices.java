@@ -16,8 +16,8 @@ public final class VisibleDevices {
   private VisibleDevices() {}
 
   /**
-   * Empty where it leaves no GPU. As in CUDA, an entry is an index or the start of a UUID, and the
-   * list ends at a negative index.
+   * Returns the machine with only its visible GPUs, or empty if none is visible. As in CUDA, an
+   * entry is an index or the start of a UUID, and the list ends at a negative index.
    */
   public static Optional<NodeTopology> of(
       NodeTopology machine, Map<Integer, String> uuids, Map<String, String> environment) {

@@ -12,10 +12,10 @@ import org.jspecify.annotations.Nullable;
  * The health of one GPU's fabric link, which NVML gives as a mask and nvidia-smi in words.
  *
  * @param summary the driver's own verdict, which drivers before R580 lack
- * @param answers whether each condition holds; one that the driver does not report is absent
+ * @param answers whether each flag is raised; a flag that the driver does not report is absent
  */
 public record FabricHealth(FabricMember.@Nullable Health summary, Map<Flag, Boolean> answers) {
-  /** Something that can be wrong. */
+  /** A fault that the driver can report for the link. */
   public enum Flag implements LowerCaseNamed {
     LIMITED_BANDWIDTH,
     ROUTE_RECOVERY,
@@ -25,7 +25,7 @@ public record FabricHealth(FabricMember.@Nullable Health summary, Map<Flag, Bool
     NO_PARTITION
   }
 
-  /** A GPU whose registration has completed, with this health. */
+  /** Returns a fabric member whose registration has completed and that has this health. */
   public FabricMember member(String status, @Nullable String clusterUuid, @Nullable Long cliqueId) {
     // NVIDIA does not document that a GPU needs a partition, so a healthy summary overrules that
     // flag.

@@ -9,7 +9,9 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
-/** A node's place in a multi-node fabric, from the registrations of all its GPUs. */
+/**
+ * Decides a node's state and clique in a multi-node fabric, from the registrations of all its GPUs.
+ */
 final class FabricResolver {
   private final TopologyBuilder machine;
 
@@ -17,7 +19,7 @@ final class FabricResolver {
     this.machine = machine;
   }
 
-  /** Empty where there is no fabric, or where it ends at the node's own switches. */
+  /** Returns empty if there is no fabric, or if the fabric ends at the node's own switches. */
   Optional<Fabric> decide() {
     if (reportAny("failed to join the fabric", FabricResolver::failure, machine::addFault)) {
       return Optional.of(new Fabric(Fabric.State.UNHEALTHY, null));

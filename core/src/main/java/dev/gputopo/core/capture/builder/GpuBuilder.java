@@ -8,9 +8,9 @@ import dev.gputopo.core.topology.Pcie;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What the sources have said of one GPU so far. Null means that none has said. */
+/** Collects what the sources report about one GPU. A field is null until a source reports it. */
 public final class GpuBuilder {
-  /** The speed of an active link that gives none, such as one that is asleep. */
+  /** Stands for the speed of an active link that reports none, such as a link that is asleep. */
   public static final int UNKNOWN_SPEED = 0;
 
   public final int index;
@@ -24,10 +24,10 @@ public final class GpuBuilder {
   public Pcie pcie = Pcie.UNKNOWN;
   public @Nullable FabricMember fabric;
 
-  /** Whether a question about the fabric failed, so that no {@link #fabric} is not "none". */
+  /** Whether a fabric query failed. If so, a null {@link #fabric} means unknown, not absent. */
   public boolean fabricUnknown;
 
-  /** Whether a question about its NVLinks failed, so that it may have more than were counted. */
+  /** Whether an NVLink query failed. If so, the GPU may have more links than were counted. */
   public boolean linksIncomplete;
 
   boolean degraded;
@@ -39,7 +39,10 @@ public final class GpuBuilder {
     this.index = index;
   }
 
-  /** Takes the MB/s of each active link. Whole numbers add up the same from every source. */
+  /**
+   * Sets the links from the speed of each active one in MB/s. Integers are used so that every
+   * source gives the same sum.
+   */
   public void setNvlinks(List<Integer> activeSpeeds, int inactive) {
     var known =
         activeSpeeds.stream()
@@ -53,7 +56,7 @@ public final class GpuBuilder {
     nvlinkGbytes = hasSpeed || activeSpeeds.isEmpty() ? (known.getSum() + assumed) / 1000.0 : null;
   }
 
-  /** A list that is too long for the annotation is left unknown. */
+  /** Sets the CPU affinity, unless the list is malformed or too long for the annotation. */
   public void offerCpuAffinity(String cpus) {
     if (Gpu.CPU_LIST.matcher(cpus).matches()) {
       cpuAffinity = cpus;

@@ -48,9 +48,10 @@ final class LinkHealth {
 
   private Optional<String> missingLinks(Nvlinks links, List<GpuBuilder> sameModel) {
     int all = links.active() + links.inactive();
-    // PeerHealth tells a card without its bridge from a GPU that has lost all its links.
+    // PeerHealth distinguishes a card without its bridge from a GPU that has lost all its links.
     boolean unbridged = links.active() == 0 && !switched;
-    // A VM with part of a V100 cube mesh has an uneven number of links to GPUs that it lacks.
+    // In a VM with part of a V100 cube mesh, some links lead to GPUs that the VM lacks, so the link
+    // counts are uneven.
     boolean partOfACubeMesh =
         !switched && all == CUBE_MESH_LINKS && sameModel.size() < CUBE_MESH_GPUS;
     if (unbridged || partOfACubeMesh) {

@@ -3,7 +3,7 @@ package dev.gputopo.core.capture.builder;
 import dev.gputopo.core.topology.Nvlinks;
 import java.util.List;
 
-/** Tells an NVSwitch from nvidia-smi's output, which names none. */
+/** Infers whether a machine has an NVSwitch, because nvidia-smi's output does not say. */
 final class NvSwitchDetector {
   private NvSwitchDetector() {}
 
@@ -19,13 +19,16 @@ final class NvSwitchDetector {
         && sum(machine.linksOf(machine.gpus.getFirst())) > Nvlinks.MAX_PER_GPU;
   }
 
-  /** Through a switch, every peer shows all of a GPU's links. The margin allows for dead ones. */
+  /**
+   * Whether the GPU's links to its peers add up to more than it has. Through a switch, every peer
+   * shows all of a GPU's links. The margin allows for dead links.
+   */
   private static boolean countsItsLinksTwice(TopologyBuilder machine, GpuBuilder gpu) {
     List<Integer> perPeer = machine.linksOf(gpu);
     return gpu.activeLinks() > 0 && perPeer.size() > 1 && sum(perPeer) > 1.5 * gpu.activeLinks();
   }
 
-  /** With one peer or none, only a fabric registration tells a switch from a bridge. */
+  /** With at most one peer, only a fabric registration distinguishes a switch from a bridge. */
   private static boolean isRegistered(TopologyBuilder machine, GpuBuilder gpu) {
     return gpu.fabric != null
         && gpu.activeLinks() > 0

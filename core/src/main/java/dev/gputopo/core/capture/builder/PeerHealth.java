@@ -73,7 +73,10 @@ final class PeerHealth {
             .allMatch(island -> BRIDGED_SIZES.contains(island.size()));
   }
 
-  /** NCCL stops at its start on such a pair. A GPU that no peer reaches is blamed alone. */
+  /**
+   * Marks the NVLinked GPUs between which the driver refuses P2P, because NCCL fails to start on
+   * such a pair. If a GPU is refused by all its peers, only that GPU is marked.
+   */
   private void checkRefusedP2p() {
     Set<Integer> isolated =
         machine.gpus.stream()

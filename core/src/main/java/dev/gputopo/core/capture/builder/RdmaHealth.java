@@ -47,7 +47,10 @@ final class RdmaHealth {
     }
   }
 
-  /** Empty unless most GPUs have the same, highest number of ports behind their PCIe switch. */
+  /**
+   * Returns the GPUs that have fewer ports behind their PCIe switch than the rest. The list is
+   * empty unless most GPUs have the highest number.
+   */
   private List<GpuBuilder> gpusShortOfPorts() {
     long usual = machine.gpus.stream().mapToLong(this::portsBeside).max().orElse(0);
     List<GpuBuilder> fewer = machine.gpus.stream().filter(gpu -> portsBeside(gpu) < usual).toList();

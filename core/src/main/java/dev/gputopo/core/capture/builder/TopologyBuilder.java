@@ -17,13 +17,15 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** What the sources have said of one machine so far. Null means that none has said. */
+/**
+ * Collects what the sources report about one machine. A field is null until a source reports it.
+ */
 public final class TopologyBuilder {
   public final Vendor vendor;
   public final List<GpuBuilder> gpus;
   public final List<Nic> nics = new ArrayList<>();
 
-  /** The adapters as they would be if each port that was seen active earlier still were. */
+  /** The adapters, with each port that was seen active earlier shown as still active. */
   public final List<Nic> nicsAsSeenEarlier = new ArrayList<>();
 
   public final List<String> warnings = new ArrayList<>();
@@ -31,7 +33,10 @@ public final class TopologyBuilder {
   public PairTable<PciePath> paths;
   public PairTable<P2pStatus> p2p;
 
-  /** Only NVML says where a link ends. Without it, {@link NvSwitchDetector} decides. */
+  /**
+   * Whether the links run through a switch. If no source reports where links end, this is null and
+   * {@link NvSwitchDetector} decides.
+   */
   public @Nullable Boolean nvswitch;
 
   public @Nullable Imex imex;
@@ -39,7 +44,10 @@ public final class TopologyBuilder {
   public boolean wsl2;
   private final List<String> faults = new ArrayList<>();
 
-  /** Picks the winner among the all-reduce probe's findings, which takes the finished topology. */
+  /**
+   * Picks the winner among the all-reduce probe's findings. It is a function because it needs the
+   * finished topology.
+   */
   public Function<NodeTopology, Optional<AllReduce>> allReduce = _ -> Optional.empty();
 
   public TopologyBuilder(Vendor vendor, long gpuCount) {

@@ -1,6 +1,5 @@
 /**
- * A machine while its sources are being merged, and the verdicts that are drawn from all of them
- * together.
+ * Merges the sources of one machine, and finds the faults that show only when they are combined.
  */
 @NullMarked
 package dev.gputopo.core.capture.builder;

@@ -17,7 +17,10 @@ import java.util.stream.Stream;
  * One source's facts as text: a header, a {@code path/to/name = value} line each, and an end line.
  */
 public record FactFile(Kind kind, Facts facts) {
-  /** Raised only for a change that an older reader would misread; new names need none. */
+  /**
+   * The format's version. Raise it only for a change that an older reader would misread, not for
+   * new names.
+   */
   public static final int VERSION = 1;
 
   static final int MAX_FACTS = 200_000;
@@ -29,7 +32,7 @@ public record FactFile(Kind kind, Facts facts) {
   private static final Pattern SPACE = Pattern.compile("\\h+");
   private static final Pattern UNPRINTABLE = Pattern.compile("[^ -~]");
 
-  /** Whose facts they are. */
+  /** The source of the facts. */
   public enum Kind implements LowerCaseNamed {
     NVML,
     KFD,
@@ -38,7 +41,7 @@ public record FactFile(Kind kind, Facts facts) {
     IMEX,
     HOST,
     PROBE,
-    /** What went wrong while the others were read. */
+    /** The problems that came up while the other sources were read. */
     WARNINGS
   }
 
@@ -63,7 +66,7 @@ public record FactFile(Kind kind, Facts facts) {
     facts.branches().forEach((name, branch) -> write(prefix + name + "/", branch, text));
   }
 
-  /** Every set of facts in a text. A kind that a later release invents is passed over. */
+  /** Returns every set of facts in the text. A kind that this release does not know is skipped. */
   public static List<FactFile> findAll(String text) {
     var found = new ArrayList<FactFile>();
     Iterator<String> lines = text.lines().iterator();

@@ -21,17 +21,17 @@ public final class Facts {
     value.ifPresent(known -> put(name, known));
   }
 
-  /** The branch to write to, made if need be. */
+  /** Returns the named branch for writing, and creates it if it is missing. */
   public Facts branch(Object name) {
     return branches.computeIfAbsent(name.toString(), _ -> new Facts());
   }
 
-  /** The branch to read from, empty if there is none. */
+  /** Returns the named branch for reading, or an empty tree if it is missing. */
   public Facts at(Object name) {
     return branches.getOrDefault(name.toString(), new Facts());
   }
 
-  /** The branch, which is then no longer part of this tree. */
+  /** Removes the named branch from this tree and returns it. */
   public Facts take(Object name) {
     Facts branch = at(name);
     branches.remove(name.toString());
@@ -60,7 +60,10 @@ public final class Facts {
     return Optional.ofNullable(values.get(name));
   }
 
-  /** Decimal or {@code 0x} hex. Empty for anything else, as sysfs also says "Unknown". */
+  /**
+   * Parses a decimal or {@code 0x} hex value. Returns empty for anything else, such as sysfs's
+   * "Unknown".
+   */
   public Optional<Long> number(String name) {
     return text(name)
         .filter(NUMBER.asMatchPredicate())
@@ -71,7 +74,10 @@ public final class Facts {
                     : Long.parseLong(text));
   }
 
-  /** Empty outside the bounds too: drivers say -1, 0 or 255 for "not known". */
+  /**
+   * Returns the number only if it is within the bounds, because drivers report -1, 0 or 255 for
+   * "not known".
+   */
   public Optional<Integer> within(String name, int lowest, int highest) {
     return number(name).filter(value -> value >= lowest && value <= highest).map(Long::intValue);
   }

@@ -14,7 +14,8 @@ public record ImexFacts(Facts facts) {
 
   public void addTo(TopologyBuilder machine) {
     Set<String> drivers = facts.at("driver").values().keySet();
-    // A list with no NVIDIA device at all, as under WSL or gVisor, says nothing of the driver.
+    // A device list with no NVIDIA entry, as under WSL or gVisor, does not show whether the driver
+    // supports IMEX.
     if (machine.vendor != Vendor.NVIDIA || drivers.isEmpty()) {
       return;
     }

@@ -19,7 +19,7 @@ public final class KfdFacts {
 
   private KfdFacts() {}
 
-  /** CPUs are nodes too. */
+  /** Whether a KFD node is a GPU. KFD lists CPUs as nodes too. */
   public static boolean isGpu(Facts node) {
     return node.number("simd_count").orElse(0L) > 0;
   }
@@ -29,7 +29,7 @@ public final class KfdFacts {
     if (nodes.size() > MAX_NODES) {
       throw new BadInputException("more KFD nodes than the limit of " + MAX_NODES);
     }
-    // In order of address, as rocm-smi numbers them. A partitioned GPU is several nodes.
+    // GPUs are sorted by address, as rocm-smi numbers them. A partitioned GPU is several nodes.
     var byAddress = new TreeMap<String, Map<String, Facts>>();
     nodes.forEach(
         (id, node) -> {
@@ -53,8 +53,8 @@ public final class KfdFacts {
   }
 
   /**
-   * The function bits are left out: a partition has its number there. Location 0 is valid: Azure's
-   * GPUs differ only in their domain.
+   * Returns the node's PCI address without the function bits, which hold a partition's number.
+   * Location 0 is valid: Azure's GPUs differ only in their domain.
    */
   private static Optional<String> address(Facts node) {
     return node.within("location_id", 0, 0xffff)

@@ -12,14 +12,14 @@ import java.util.stream.Stream;
 
 /** The all-reduce probe's part of the stored findings. Release 0.1.0 skips this branch. */
 final class NcclFacts {
-  /** Far above the 8 groups and 20 settings that one run can reach. */
+  /** This limit is far above the 8 groups times 20 settings that one run can reach. */
   private static final int MAX_TRIALS = 1000;
 
   private static final int MAX_MBPS = 999_000_000;
 
   private NcclFacts() {}
 
-  /** Empty if there is no run, or if it has a trial that this release cannot read. */
+  /** Returns empty if there is no run, or if the run has a trial that this release cannot read. */
   static Optional<NcclRun> read(Facts facts) {
     List<Optional<NcclTrial>> trials =
         facts.at("trial").branches().values().stream().map(NcclFacts::readTrial).toList();

@@ -17,10 +17,13 @@ import java.util.stream.Stream;
 
 /** The machine that NVML's answers describe. */
 public final class NvmlFacts {
-  /** The branch of a GPU that holds the result code of each function that failed. */
+  /** The name of the branch, under each GPU, that holds the result code of each failed function. */
   public static final String FAILED = "failed";
 
-  /** Set on a link whose state a failed call left unknown. 0.1.0 sets it on the whole GPU. */
+  /**
+   * Marks a link whose state is unknown because a call failed. Release 0.1.0 sets it on the whole
+   * GPU.
+   */
   public static final String LINKS_UNKNOWN = "linksUnknown";
 
   private static final int VIRTUALIZATION_VGPU = 2;
@@ -51,7 +54,8 @@ public final class NvmlFacts {
     int count = machine.gpus.size();
     machine.paths = PairTable.of(count, pair -> path(peer(gpus, pair.low(), pair.high())));
     if (machine.links == null) {
-      // The p2p label is about the pairs without NVLink, and those are not known.
+      // P2P stays unknown: the p2p label covers the pairs without NVLink, and those pairs are not
+      // known.
       return machine;
     }
     machine.p2p =
@@ -121,7 +125,10 @@ public final class NvmlFacts {
     };
   }
 
-  /** NCCL needs reads and writes, each way. */
+  /**
+   * Returns OK only if reads and writes are offered in both directions, because NCCL needs all
+   * four.
+   */
   private static P2pStatus p2p(Facts there, Facts back) {
     List<Integer> answers =
         Stream.of(there, back)

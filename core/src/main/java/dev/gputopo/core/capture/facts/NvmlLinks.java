@@ -85,7 +85,10 @@ final class NvmlLinks {
         && both.stream().anyMatch(gpu -> gpu.linksIncomplete);
   }
 
-  /** Also sets their count and speed on the GPU. A link that is asleep wakes on use. */
+  /**
+   * Returns the GPU's active links, and sets their count and speed on {@code gpu}. A sleeping link
+   * counts as active, because it wakes on use.
+   */
   private static List<Facts> activeLinks(Facts facts, GpuBuilder gpu) {
     long present = facts.number("linkCount").orElse((long) Nvlinks.MAX_PER_GPU);
     var active = new ArrayList<Facts>();
@@ -129,12 +132,16 @@ final class NvmlLinks {
     return new Ends(atSwitch, atAddress);
   }
 
-  /** Otherwise it ends at a POWER CPU, or at a GPU that this container or VM was not given. */
+  /**
+   * Whether the link ends at a switch. If not, it ends at a POWER CPU, or at a GPU that this
+   * container or VM was not given.
+   */
   private static boolean endsAtSwitch(Facts gpu, Facts link, Optional<String> address) {
     if (link.is("remoteType", REMOTE_SWITCH) || link.is("remoteType", REMOTE_IBM_NPU)) {
       return link.is("remoteType", REMOTE_SWITCH);
     }
-    // A VM hides its host's switches behind a blank or a placeholder. NCCL reads those so too.
+    // A VM reports a blank or placeholder address for its host's switches. NCCL also takes such an
+    // address for a switch.
     if (link.text("remote").isPresent()
         && address.filter(found -> !found.equals(BusId.of(0, 0, 0, 0))).isEmpty()) {
       return true;
@@ -142,7 +149,8 @@ final class NvmlLinks {
     if (link.is("remoteType", REMOTE_GPU)) {
       return false;
     }
-    // Drivers before R470 do not name the type. A GPU links only to its own model.
+    // Drivers before R470 do not report the remote's type. A GPU links only to GPUs of its own
+    // model, so any other device that is not IBM's is a switch.
     Optional<Long> device = link.number("remoteDeviceId");
     return gpu.number("switchLinks")
         .map(count -> count > 0)

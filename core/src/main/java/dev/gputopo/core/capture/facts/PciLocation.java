@@ -26,7 +26,7 @@ record PciLocation(List<String> chain, @Nullable Integer numaNode) {
       shared++;
     }
     if (shared > 1) {
-      // Below a switch's upstream port, one downstream port and the device are left.
+      // Under one switch, only a downstream port and the device follow the shared upstream port.
       return Math.max(chain.size(), other.chain.size()) - shared <= 2 ? PciePath.PIX : PciePath.PXB;
     }
     if (shared == 1) {

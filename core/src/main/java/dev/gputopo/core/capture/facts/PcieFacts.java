@@ -39,7 +39,10 @@ public record PcieFacts(Facts facts) {
                     : known.get(pair));
   }
 
-  /** Of the card as a whole: AMD's have a switch of their own in front of the GPU. */
+  /**
+   * Returns the location of the whole card. An AMD card has its own switch in front of the GPU,
+   * which counts as part of the card.
+   */
   PciLocation place(GpuBuilder gpu) {
     PciLocation place = PciLocation.of(device(gpu.busId));
     List<String> chain = place.chain();
@@ -49,7 +52,10 @@ public record PcieFacts(Facts facts) {
     return new PciLocation(chain, place.numaNode() == null ? gpu.numaNode : place.numaNode());
   }
 
-  /** The driver's own figures come first: a VM's configuration space may be made up. */
+  /**
+   * Describes the GPU's PCIe link. The driver's figures win over sysfs, because a VM's
+   * configuration space may be made up.
+   */
   private Pcie link(GpuBuilder gpu) {
     List<String> chain = place(gpu).chain();
     Facts card = device(chain.isEmpty() ? gpu.busId : chain.getLast());

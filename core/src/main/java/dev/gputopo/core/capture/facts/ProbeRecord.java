@@ -71,7 +71,7 @@ public record ProbeRecord(
     return findings.isEmpty() && nccl.isEmpty();
   }
 
-  /** The form for a capture, which leaves out the path of NCCL. */
+  /** Returns the record as a file for a capture, without the path of the NCCL library. */
   public TextFile toFile() {
     return toFile(false);
   }
@@ -96,7 +96,7 @@ public record ProbeRecord(
     return new FactFile(FactFile.Kind.PROBE, facts).toFile();
   }
 
-  /** A test that could not run does not undo what it found before. */
+  /** Adds newer findings. A test that could not run does not replace its earlier finding. */
   public ProbeRecord with(List<ProbeResult> newer) {
     var merged = new ArrayList<>(findings);
     for (ProbeResult finding : newer) {
@@ -109,7 +109,7 @@ public record ProbeRecord(
     return new ProbeRecord(stamp, answered, merged, nccl);
   }
 
-  /** A run that could not do its work does not replace the last one. */
+  /** Replaces the stored all-reduce run, unless the new run is inconclusive. */
   public ProbeRecord with(NcclRun run) {
     return run.isConclusive() ? new ProbeRecord(stamp, answered, findings, Optional.of(run)) : this;
   }

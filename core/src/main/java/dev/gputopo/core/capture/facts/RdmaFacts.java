@@ -24,7 +24,10 @@ public record RdmaFacts(Facts facts) {
   private static final Pattern RATE = Pattern.compile("(\\d{1,5}(?:\\.\\d{1,3})?) Gb/sec");
   private static final Pattern STATE = Pattern.compile("(?:\\d+: )?([A-Za-z_]{1,16})");
 
-  /** They replace nvidia-smi's list, which has no ports and counts virtual functions. */
+  /**
+   * Replaces the machine's NICs with these adapters, because nvidia-smi's list has no ports and
+   * includes virtual functions.
+   */
   public void addTo(TopologyBuilder machine, PcieFacts pcie) {
     Map<String, Facts> adapters = facts.at("nic").branches();
     if (adapters.size() > NodeTopology.MAX_NICS) {

@@ -4,9 +4,12 @@ import dev.gputopo.core.capture.builder.TopologyBuilder;
 
 /** Output of nvidia-smi that says more about each GPU, but not which GPUs are linked. */
 public interface GpuDetails {
-  /** The GPUs that a machine has, going by this output alone. */
+  /** Returns how many GPUs the machine has according to this output alone. */
   int gpuCount();
 
-  /** Changes nothing if it throws, which it does if the output is not of this machine. */
+  /**
+   * Adds the details to the machine. If the output is from another machine, this throws and changes
+   * nothing.
+   */
   void addTo(TopologyBuilder machine);
 }

@@ -70,7 +70,9 @@ public record Matrix(MatrixHeader header, List<MatrixRow> rows) {
     }
   }
 
-  /** Each direction may give its own reason for having no P2P. */
+  /**
+   * Whether two mirrored cells agree. Each direction may give a different reason for having no P2P.
+   */
   private static boolean agree(String a, String b) {
     return a.equals(b)
         || (MatrixCells.isP2p(a)

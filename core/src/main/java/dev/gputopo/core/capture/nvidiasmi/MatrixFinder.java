@@ -51,7 +51,7 @@ public final class MatrixFinder {
         word = header.last();
       }
     }
-    // Beside a whole matrix of its kind, a stray row is someone quoting it.
+    // If the paste has a whole matrix of the same kind, a stray row is only a quote from it.
     found.forEach(matrix -> strayRows.remove(matrix.isP2p()));
     if (!strayRows.isEmpty()) {
       Word row = Collections.min(strayRows.values(), Comparator.comparingInt(Word::line));
@@ -61,9 +61,12 @@ public final class MatrixFinder {
     return found;
   }
 
-  /** Prose can list GPUs too, and rocm-smi has the same header over other cells. */
+  /**
+   * Whether the header really starts a matrix. Prose can list GPUs too, and rocm-smi prints the
+   * same header over different cells.
+   */
   private boolean startsMatrix(MatrixHeader header) {
-    // One name is also how prose mentions a GPU, so it needs more to count as a header.
+    // Prose also mentions single GPUs, so a header with one name needs more evidence.
     boolean bareName = header.devices().size() == 1 && header.affinityColumns() == 0;
     Word row = nextLabel(header.last(), header);
     if (row != null && MatrixRow.startsAt(paste, row, labelOf(row, header))) {
@@ -73,7 +76,7 @@ public final class MatrixFinder {
         return true;
       }
     }
-    // With no row below it, a header is one only on a line of its own.
+    // A header with no row below it counts only if it is on a line of its own.
     Word next = paste.after(header.last());
     boolean textEnds =
         next == null || (Character.isUpperCase(next.text().charAt(0)) && paste.after(next) == null);

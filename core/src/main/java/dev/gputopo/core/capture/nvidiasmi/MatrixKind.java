@@ -11,7 +11,10 @@ import java.util.regex.Pattern;
  * so only the command or the heading above one tells them apart.
  */
 public enum MatrixKind {
-  /** {@code -m}, {@code -p2p r}, {@code -p2p w}, or a matrix with nothing above it. */
+  /**
+   * The output of {@code -m}, {@code -p2p r} or {@code -p2p w}, or a matrix with no command or
+   * heading above it.
+   */
   USUAL,
   /** {@code -p2p p}, which says nothing about a pair with NVLink. */
   P2P_OVER_PCIE,
@@ -59,7 +62,7 @@ public enum MatrixKind {
     };
   }
 
-  /** Why a matrix of this kind must not be used, if so. */
+  /** Returns why a matrix of this kind must not be used, or empty if it can be. */
   public Optional<String> whyUnusable() {
     return switch (this) {
       case USUAL, P2P_OVER_PCIE -> Optional.empty();

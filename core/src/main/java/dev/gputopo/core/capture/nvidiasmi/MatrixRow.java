@@ -31,7 +31,10 @@ record MatrixRow(int line, List<String> cells, List<String> affinity, Word last)
     return next != null && MatrixCells.isCells(next.text());
   }
 
-  /** Up to two cells after a label: prose may put one there, but hardly two. */
+  /**
+   * Returns up to two cells after a label. Two are enough to recognise a row, because prose may
+   * have one cell-like word there but hardly two.
+   */
   static List<String> firstCells(Tokenizer paste, Word start, String label) {
     var cells = new ArrayList<String>();
     Word word = paste.skip(start, label.length());
@@ -79,13 +82,16 @@ record MatrixRow(int line, List<String> cells, List<String> affinity, Word last)
       word = paste.after(word);
     }
     if (word == null && affinity.size() < header.affinityColumns()) {
-      // The text stops inside these columns, so their last number may be half of one.
+      // The text ends inside the affinity columns, so their last number may be cut off.
       affinity.clear();
     }
     return new MatrixRow(start.line(), List.copyOf(cells), List.copyOf(affinity), last);
   }
 
-  /** Only the mirror cell can tell where a fused last cell ends and the CPU list begins. */
+  /**
+   * Splits a last cell that is fused with the CPU list. Only the mirror cell shows where the cell
+   * ends.
+   */
   MatrixRow unfused(String mirror) {
     String cell = cells.getLast();
     Matcher fused = FUSED_WITH_CPUS.matcher(cell);

@@ -18,7 +18,10 @@ import java.util.regex.Pattern;
 public record NvlinkStatus(List<Block> blocks) implements GpuDetails {
   private static final int INACTIVE = -1;
 
-  /** A web page takes {@code <inactive>} for a tag and shows nothing, so a blank counts as it. */
+  /**
+   * Matches one item of the output. A blank speed counts as inactive, because a web page hides
+   * {@code <inactive>} as if it were a tag.
+   */
   private static final Pattern ITEM =
       Pattern.compile(
           """
@@ -53,7 +56,10 @@ public record NvlinkStatus(List<Block> blocks) implements GpuDetails {
     }
   }
 
-  /** Other commands print the same names with other lines below them, or none. */
+  /**
+   * Finds each output of {@code nvlink -s}. Other commands print the same GPU names, so a list of
+   * names without link lines is skipped.
+   */
   public static List<NvlinkStatus> findAll(Tokenizer paste) {
     if (!paste.text().contains("(UUID")) {
       return List.of();

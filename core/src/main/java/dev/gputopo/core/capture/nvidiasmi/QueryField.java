@@ -30,7 +30,7 @@ enum QueryField {
   final String heading;
   final String label;
 
-  /** The element, after its parent. */
+  /** The XML element, written as {@code parent/element}. */
   final String elements;
 
   QueryField(String heading, String label, String elements) {

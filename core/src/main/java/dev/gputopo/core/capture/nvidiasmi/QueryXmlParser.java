@@ -26,7 +26,10 @@ public final class QueryXmlParser {
                 text, start, ROOT, QueryXmlParser::withoutProcesses, QueryXmlParser::read));
   }
 
-  /** nvidia-smi does not escape the names of processes. Their line ends stay, for line numbers. */
+  /**
+   * Removes the process lists, because nvidia-smi does not escape process names. Their line ends
+   * are kept so that line numbers stay right.
+   */
   static String withoutProcesses(String xml) {
     var kept = new StringBuilder();
     int from = 0;

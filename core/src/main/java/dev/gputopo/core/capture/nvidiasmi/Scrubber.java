@@ -14,7 +14,10 @@ public final class Scrubber {
   private static final Pattern BLANK_LINES = Pattern.compile("(?m)^\\h*+\\n");
   private static final int MAX_LEVELS = 8;
 
-  /** A list of what stays, since each driver brings new serial numbers. */
+  /**
+   * The XML elements that are kept. All others are removed, because each driver adds new kinds of
+   * serial number.
+   */
   private static final Set<String> KEPT =
       Stream.concat(
               Stream.of("driver_version", "attached_gpus"),
@@ -28,10 +31,10 @@ public final class Scrubber {
     return DEVICE_UUID.matcher(output).replaceAll("$1-00000000-0000-0000-0000-000000000000");
   }
 
-  /** Works on the text, so that XML that does not parse can still be attached to a bug report. */
+  /** Scrubs XML without parsing it, so that malformed XML can still be attached to a bug report. */
   public static String xml(String output) {
     String kept = QueryXmlParser.withoutProcesses(text(output));
-    // Each pass empties the parents of what it removes, and the next one removes those.
+    // Each pass removes leaf elements. A parent that becomes empty is removed by the next pass.
     for (int level = 0, before = -1; level < MAX_LEVELS && kept.length() != before; level++) {
       before = kept.length();
       kept = LEAF.matcher(kept).replaceAll(leaf -> KEPT.contains(leaf.group(1)) ? "$0" : "");

@@ -55,7 +55,10 @@ record TopoMatrix(
     return machine;
   }
 
-  /** Only a hint: a node may also mix two kinds of card or bridge. */
+  /**
+   * Warns of uneven link counts. They are not a fault, because a node may mix two kinds of card or
+   * bridge.
+   */
   private List<String> unevenLinks() {
     if (!LinkGraph.of(PairTable.of(links.size(), pair -> links.get(pair) > 0))
         .everyIslandIsAMesh()) {
@@ -78,7 +81,7 @@ record TopoMatrix(
 
   private static Gpu gpu(Matrix matrix, int index) {
     List<String> words = matrix.rows().get(index).affinity();
-    // With a column left empty, only a CPU list can still be told by its form.
+    // If a column is empty, only a CPU list can still be recognised by its form.
     boolean complete = !words.isEmpty() && words.size() >= matrix.header().affinityColumns();
     String cpus = words.isEmpty() ? "" : words.getFirst();
     boolean hasCpus =

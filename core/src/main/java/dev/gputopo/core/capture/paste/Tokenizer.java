@@ -27,7 +27,7 @@ public final class Tokenizer {
     words = WORD.matcher(text);
   }
 
-  /** Without what terminals and web forms left in it. */
+  /** Returns the text without the residue of terminals and web forms. */
   public String text() {
     return text;
   }
@@ -47,7 +47,10 @@ public final class Tokenizer {
     return new Word(words.group(), line, words.start(), words.end());
   }
 
-  /** What follows a word's first characters: the rest of a fused word, or else the next one. */
+  /**
+   * Returns what follows the first {@code length} characters of a word: the rest of a fused word,
+   * or else the next word.
+   */
   public @Nullable Word skip(Word word, int length) {
     return length == word.text().length()
         ? after(word)

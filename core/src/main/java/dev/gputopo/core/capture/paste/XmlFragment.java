@@ -43,7 +43,7 @@ public final class XmlFragment {
     }
   }
 
-  /** Refuses an element that opens below this many others. */
+  /** Throws if an element with {@code depth} ancestors is nested too deeply. */
   public static void checkDepth(int depth, int line) {
     if (depth == MAX_DEPTH) {
       throw BadInputException.atLine(

@@ -73,7 +73,10 @@ public record GpuModels(SortedMap<Integer, String> names) {
     }
   }
 
-  /** A machine with these GPUs and unknown links. Empty if their number is not known. */
+  /**
+   * Returns a machine with these GPUs and unknown links, or empty if the number of GPUs is not
+   * known.
+   */
   public Optional<TopologyBuilder> toBuilder() {
     return names.containsKey(EVERY_GPU)
         ? Optional.empty()

@@ -34,7 +34,7 @@ public final class NcclTopologyXml {
   private static final String NVSWITCH_CLASS = "0x068000";
   private static final List<String> GIGATRANSFERS = List.of("2.5", "5", "8", "16", "32", "64");
 
-  /** One element, with those above it from the root down. */
+  /** One XML element, with its ancestors from the root down. */
   private record Element(int id, String name, Map<String, String> values, List<Element> above) {
     String value(String attribute) {
       return values.getOrDefault(attribute, "");
@@ -61,7 +61,10 @@ public final class NcclTopologyXml {
 
   private NcclTopologyXml() {}
 
-  /** A cloud's topology file has no GPU elements, and gives nothing. */
+  /**
+   * Returns the text's topology dump, if any. A cloud provider's topology file has no GPU elements
+   * and is skipped.
+   */
   public static List<NcclTopologyXml> findAll(String text) {
     Matcher open = OPEN.matcher(text);
     if (!open.find()) {
@@ -95,7 +98,7 @@ public final class NcclTopologyXml {
   }
 
   private void add(Element element) {
-    // On multi-node NVLink the dump holds the whole clique. The first host stands for it.
+    // On multi-node NVLink the dump holds the whole clique. Only its first host is read.
     if (!gpus.isEmpty()
         && !element
             .inherited("cpu", "host_hash")
@@ -175,7 +178,10 @@ public final class NcclTopologyXml {
     return BusId.normalise(gpu.inherited("pci", "busid")).orElse(null);
   }
 
-  /** NCCL writes the most that the card and its slot can do. A virtual machine gives width 0. */
+  /**
+   * Reads the link's maximum, which NCCL writes as the most that the card and its slot can do. A
+   * virtual machine reports width 0.
+   */
   private static Pcie pcie(Element pci) {
     int generation =
         GIGATRANSFERS.indexOf(pci.value("link_speed").replaceFirst("(?:\\.0)? GT/s.*", "")) + 1;
@@ -197,7 +203,7 @@ public final class NcclTopologyXml {
     return first.size() + second.size() - 2 * shared <= 2 ? PciePath.PIX : PciePath.PXB;
   }
 
-  /** The CPU, the PCIe switches, and the device itself. */
+  /** Returns the ids of the device's CPU, the PCIe switches above it, and its own PCI element. */
   private static List<Integer> route(Element device) {
     return device.above().stream()
         .filter(element -> element.name().equals("cpu") || element.name().equals("pci"))

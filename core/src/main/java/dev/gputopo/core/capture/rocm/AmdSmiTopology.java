@@ -63,7 +63,7 @@ public record AmdSmiTopology(
             .takeWhile(token -> !token.equals("TABLE"))
             .limit(most * (most + 2L))
             .toList();
-    // The header's bus IDs run on into the label of the first row.
+    // The header's bus IDs are followed directly by the first row's label, which is a bus ID too.
     int count = (int) tokens.stream().takeWhile(token -> token.contains(":")).count() - 1;
     var rows = new ArrayList<List<String>>();
     for (int row = 0; row < count && count + (row + 1) * (count + 1) <= tokens.size(); row++) {

@@ -55,7 +55,10 @@ public record RocmTopology(PairTable<Integer> links, Map<Integer, Integer> numaN
     return tables.stream().map(links -> new RocmTopology(links, numaNodes)).toList();
   }
 
-  /** The tables of weights and hops have the same header. */
+  /**
+   * Whether this header belongs to the link-type table. The tables of weights and hops have the
+   * same header.
+   */
   private static boolean isLinkTypeHeader(Tokenizer paste, Word first, Word last) {
     String above = paste.before(first);
     if (above.contains("two") && TITLE.matcher(above).find()) {

@@ -15,7 +15,8 @@ import java.util.stream.Stream;
  */
 public record ConfFileRule() implements EnvRule {
   /**
-   * Where the file's volume is mounted. It is at the root, as a mount below a read-only one fails.
+   * The directory where the file's volume is mounted. It is at the root, because a mount below a
+   * read-only mount fails.
    */
   public static final String DIRECTORY = "/gputopo-nccl";
 

@@ -18,7 +18,10 @@ import java.util.function.UnaryOperator;
 
 /** Runs the rules for one container. It reads nothing but its context, and changes nothing. */
 public final class ContainerTuner {
-  /** Stands for the node that a pod with none in reach may come to land on. */
+  /**
+   * A stand-in node without P2P. It is used for a pod with no known node in reach, which may later
+   * land on such a node.
+   */
   private static final TargetNode WITHOUT_P2P =
       new TargetNode(
           NodeShape.unusable("no such node exists yet"), new Tuning(Profile.NO_P2P, "", false, ""));
@@ -60,10 +63,10 @@ public final class ContainerTuner {
   /**
    * What holds on all nodes in a pod's reach.
    *
-   * @param startingValues what every node needs, so that a missed binding costs nothing; for the
-   *     rest, the neutral values
+   * @param startingValues each slot's value if all nodes need the same, so that a missed
+   *     binding costs nothing; otherwise its neutral value
    * @param complete whether the starting values are all that any of the nodes needs
-   * @param unreached what may not arrive on some node
+   * @param unreached the settings that may not take effect on some node
    */
   public record WithinReach(
       Map<Slot, String> startingValues, boolean complete, Set<String> unreached) {}
@@ -156,7 +159,7 @@ public final class ContainerTuner {
         : rule.onNode(container, node, created);
   }
 
-  /** What there is to say about a container that has these values on this node. */
+  /** Returns the remarks for a container that has these values on this node. */
   public Remarks report(TargetNode node, Map<Slot, String> values) {
     Remarks remarks = Remarks.empty();
     rules.values().forEach(rule -> rule.report(container, node, values, remarks));
@@ -175,7 +178,10 @@ public final class ContainerTuner {
     return values;
   }
 
-  /** A new rank copies the shared variables of the stored ranks, also after a policy edit. */
+  /**
+   * Returns the slot's value at creation. A new rank copies the shared variables of the stored
+   * ranks, even after a policy edit.
+   */
   private Optional<String> followingPeers(EnvRule rule, Remarks remarks) {
     Slot slot = rule.slot();
     Peers peers = container.peers();

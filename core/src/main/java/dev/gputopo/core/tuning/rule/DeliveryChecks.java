@@ -78,7 +78,8 @@ final class DeliveryChecks {
   }
 
   /**
-   * A launcher's variable is the user's, so it has no slot. That is reported where it costs one.
+   * Reports each needed variable that a mounted launcher sets itself. Such a variable counts as the
+   * user's, so gputopo does not set it.
    */
   private static void inLauncher(
       RuleContext container, TargetNode node, Map<Slot, EnvRule> rules, Remarks remarks) {

@@ -13,7 +13,8 @@ public interface EnvRule {
   Slot slot();
 
   /**
-   * The value that suits a pod wherever it lands. Empty where the container gets no such variable.
+   * Returns the value that suits the pod on any node, or empty if the container does not get this
+   * variable.
    */
   Optional<String> atCreation(RuleContext container);
 
@@ -25,7 +26,7 @@ public interface EnvRule {
   Setting onNode(RuleContext container, TargetNode node, Map<Slot, String> created);
 
   /**
-   * Adds what the user should hear, also where the container has no such slot.
+   * Adds the remarks for this node. It is also called when the container does not have this slot.
    *
    * @param values all that the container gets on this node
    */

@@ -13,20 +13,20 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
- * {@code --disable-custom-all-reduce}. It travels in one variable, which depends on how the engine
- * is started: one that is appended to plain arguments, one for a script to expand, or an embedded
- * engine's own pass-through variable.
+ * The rule for {@code --disable-custom-all-reduce}. The flag is delivered in one variable, chosen
+ * by how the engine starts: a variable that is appended to plain arguments, one that a script
+ * expands, or an embedded engine's pass-through variable.
  */
 record FlagRule(Slot slot) implements EnvRule {
   private static final String FLAG = AllReduceFlag.OPTION;
 
-  /** Which nodes decide on the flag. It matters only inside one tensor-parallel group. */
+  /** Which nodes decide on the flag. The flag matters only inside one tensor-parallel group. */
   private enum Scope {
-    /** That group lies in this container, or takes the flag from it. */
+    /** The tensor-parallel group lies in this container, or takes the flag from it. */
     OWN_NODE,
-    /** That group spans nodes, where the engine turns its kernel off by itself. */
+    /** The tensor-parallel group spans nodes, so the engine turns its kernel off by itself. */
     NONE,
-    /** The command does not tell, so all ranks must agree. */
+    /** The command does not show where the group lies, so all ranks must agree. */
     WHOLE_REACH
   }
 
@@ -54,7 +54,7 @@ record FlagRule(Slot slot) implements EnvRule {
       return neutral;
     }
     Predicate<TargetNode> needsIt = node -> !node.tuning().customAllReduce();
-    // An argument with no stand-in cannot be taken back, so it is decided now.
+    // Without a stand-in, the argument cannot be removed at binding, so the flag is decided now.
     boolean needed =
         scope == Scope.OWN_NODE
             ? container.reach().any(needsIt)
@@ -126,7 +126,10 @@ record FlagRule(Slot slot) implements EnvRule {
     }
   }
 
-  /** For a node that needs the flag: why it may not arrive, and the step that would fix that. */
+  /**
+   * Returns why the flag may not reach the engine on a node that needs it, and the step that would
+   * fix that.
+   */
   static Optional<String> whyUnreached(RuleContext container, Map<Slot, String> values) {
     LaunchSummary launch = container.launch();
     Slot route = routeOf(container);
@@ -247,14 +250,20 @@ record FlagRule(Slot slot) implements EnvRule {
         && !container.user().holds(Slot.ENGINE_FLAG);
   }
 
-  /** An empty argument is fatal, so plain arguments need a stand-in. */
+  /**
+   * Returns the value that means "no flag". An empty argument is fatal, so plain arguments need a
+   * stand-in.
+   */
   private static Optional<String> neutralValue(RuleContext container) {
     return routeOf(container).equals(Slot.ENGINE_FLAG)
         ? container.launch().flag().standIn()
         : Optional.of("");
   }
 
-  /** Where no server is in sight, the script's variable is offered to whatever starts one. */
+  /**
+   * Returns the slot that carries the flag. If no server is recognised, that is the script's
+   * variable, which a launcher can pass on.
+   */
   private static Slot routeOf(RuleContext container) {
     LaunchSummary launch = container.launch();
     if (launch.kind() == LaunchSummary.Kind.SERVER && launch.flag().script().isEmpty()) {

@@ -28,7 +28,10 @@ record IbHcaRule() implements EnvRule {
             : node.whyNoHcas());
   }
 
-  /** Nodes of one kind may differ in their ports, and the reach has only one node of each kind. */
+  /**
+   * Starts with no ports, because nodes of one kind may differ in their ports and the reach has
+   * only one node of each kind.
+   */
   @Override
   public String startingValue(RuleContext container, String value) {
     return container.policy().activePorts() ? "" : value;

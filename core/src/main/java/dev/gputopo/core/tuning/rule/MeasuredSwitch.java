@@ -47,8 +47,8 @@ record MeasuredSwitch(Slot slot, String feature, Predicate<NcclSetting> isOff) {
   }
 
   /**
-   * Such an engine sets the variable to 0 where it is absent. An empty slot would stop it from
-   * doing so.
+   * Whether the engine sets the variable to 0 when it is unset. An empty slot would stop the engine
+   * from doing so.
    */
   private static boolean turnsItOffItself(RuleContext container) {
     return container.launch().recognised()

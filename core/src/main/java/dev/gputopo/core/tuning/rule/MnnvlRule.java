@@ -91,13 +91,16 @@ record MnnvlRule() implements EnvRule {
     }
   }
 
-  /** Whether it spans nodes, and can land on one that is in a clique. */
+  /** Whether the container spans nodes and can land on a node that is in a clique. */
   static boolean mayUseFabric(RuleContext container) {
     return container.spansNodes()
         && container.reach().any(node -> node.shape().has(NodeShape.Trait.IN_CLIQUE));
   }
 
-  /** A device plugin adds a channel at Allocate, where admission cannot see it. */
+  /**
+   * Whether the container is sure to get no IMEX channel. A device plugin can add one at Allocate,
+   * which admission cannot see.
+   */
   private static boolean willHaveNoChannel(RuleContext container) {
     return switch (container.channel()) {
       case SHOWN -> false;

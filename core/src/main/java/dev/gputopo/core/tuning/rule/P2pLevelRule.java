@@ -22,7 +22,10 @@ record P2pLevelRule() implements EnvRule {
     return Setting.byProfile(node.tuning().p2pLevel(), node.tuning());
   }
 
-  /** The NVLink levels only take P2P away. A wider one could hang on another node. */
+  /**
+   * Keeps only the NVLink levels, because they only restrict P2P. A wider level could hang on
+   * another node.
+   */
   @Override
   public String startingValue(RuleContext container, String value) {
     return Tuning.NVLINK_LEVELS.contains(value) ? value : "";

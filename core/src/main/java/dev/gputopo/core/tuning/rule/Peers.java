@@ -11,7 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** The other stored ranks of a pod's group that have not ended, and what they have. */
+/** The other ranks of a pod's group that are stored and have not ended, with their settings. */
 public record Peers(Collection<Peer> containers) {
   public static final Peers NONE = new Peers(List.of());
   static final String REASON = "the group's other ranks have this value, and ranks must agree";
@@ -30,8 +30,8 @@ public record Peers(Collection<Peer> containers) {
       Optional<Boolean> flag) {}
 
   /**
-   * Returns the value that gputopo gave a rank, preferring a bound one. A harmfully empty value of
-   * 0.2.0 counts as none.
+   * Returns the value that gputopo gave a rank, preferring a bound one. An empty value that is
+   * harmful, as release 0.2.0 could set, counts as none.
    */
   Optional<String> injected(Slot slot) {
     return bound(slot)
@@ -58,8 +58,8 @@ public record Peers(Collection<Peer> containers) {
   }
 
   /**
-   * For a variable that ranks must share: the value that one of them has for good. It is empty text
-   * where that rank has none.
+   * Returns a peer's value that can no longer change, for a variable that ranks must share. The
+   * value is empty text if that peer does not have the variable.
    */
   Optional<String> finalValue(String variable) {
     Slot slot = Slot.of(variable);
@@ -92,8 +92,8 @@ public record Peers(Collection<Peer> containers) {
   }
 
   /**
-   * Returns whether the ranks have the flag. One that has it counts for all. A trainer does not
-   * speak for an engine.
+   * Returns whether the peers have the flag, which is true if any of them has it. Engines and other
+   * programs, such as trainers, are counted separately.
    */
   Optional<Boolean> flag(LaunchSummary own) {
     return containers.stream()
@@ -106,8 +106,8 @@ public record Peers(Collection<Peer> containers) {
   }
 
   /**
-   * For a Ray worker: whether the bound vLLM that drives it has the flag, which its workers then
-   * get from it.
+   * Returns whether the bound vLLM that drives a Ray worker has the flag. Its workers get the flag
+   * from it.
    */
   Optional<Boolean> driversFlag() {
     return containers.stream()

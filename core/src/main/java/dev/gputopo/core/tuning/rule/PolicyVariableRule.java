@@ -100,7 +100,10 @@ record PolicyVariableRule(PolicyVariable variable, Optional<EnvRule> builtIn) im
                 new Setting("", "the node is in no pool that sets it, so NCCL's default applies"));
   }
 
-  /** It does not look at the rank's own node, so all ranks of one template get the same. */
+  /**
+   * Returns the value for all ranks. It ignores the rank's own node, so that all ranks of one
+   * template get the same value.
+   */
   private Setting forAllRanks(RuleContext container, Map<Slot, String> created) {
     List<Setting> inReach =
         container.reach().nodes().stream().map(node -> ofNode(container, node, created)).toList();
@@ -115,7 +118,7 @@ record PolicyVariableRule(PolicyVariable variable, Optional<EnvRule> builtIn) im
         "ranks must agree, so this is the policy's value for a node that is not known");
   }
 
-  /** The value for a node of which only the pod's selector tells. */
+  /** Returns the value to use when only the pod's node selector is known. */
   private String fallback(RuleContext container) {
     return variable.valueIn(container.pools().getLast(), Profile.UNKNOWN);
   }

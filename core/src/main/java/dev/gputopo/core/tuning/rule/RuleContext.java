@@ -37,9 +37,9 @@ public record RuleContext(
   public enum ImexChannel {
     /** A claim, a variable, a mount or privilege gives it one. */
     SHOWN,
-    /** None shows, but the device plugin that hands out its GPUs can add one. */
+    /** The manifest shows no channel, but the device plugin that hands out the GPUs can add one. */
     UP_TO_THE_PLUGIN,
-    /** None shows, and no device plugin takes part. */
+    /** The manifest shows no channel, and no device plugin takes part. */
     NONE
   }
 
@@ -71,7 +71,10 @@ public record RuleContext(
     return vendors.contains(Vendor.NVIDIA);
   }
 
-  /** Such an engine keeps its allocator and its all-reduce as its user set them. */
+  /**
+   * Whether the engine spans nodes and needs its allocator and its all-reduce to stay as the user
+   * set them.
+   */
   boolean engineManagesAllReduce() {
     return launch.engine().filter(EngineSpec::managesAllReduceAcrossNodes).isPresent()
         && (launch.engineSpansNodes()

@@ -59,7 +59,10 @@ public record ShellEnvironment(String script, String summary) {
     }
   }
 
-  /** Unset and empty are {@code auto}: Compose passes an unset variable on as empty. */
+  /**
+   * Reads NVLINK_MODE. Unset and empty both mean {@code auto}, because Compose passes an unset
+   * variable on as empty.
+   */
   public static Mode modeFrom(Map<String, String> environment) {
     String value = environment.getOrDefault(Variables.NVLINK_MODE, "").strip();
     return Arrays.stream(Mode.values())
@@ -116,7 +119,7 @@ public record ShellEnvironment(String script, String summary) {
   }
 
   private static ShellEnvironment withCommand(Outcome outcome, LaunchSummary launch) {
-    // For a program that is no known engine, its caller knows whether it takes the flag.
+    // For an unknown program the flag is offered, and the caller decides whether to pass it on.
     boolean off =
         launch
             .flag()
@@ -129,7 +132,10 @@ public record ShellEnvironment(String script, String summary) {
         outcome.summary(!off, outcome.remarks()));
   }
 
-  /** Replaces stale P2P variables, as the detection scripts that this form stands in for do. */
+  /**
+   * Builds the output when no command is given. It replaces stale P2P variables, as do the
+   * detection scripts that this form replaces.
+   */
   private static ShellEnvironment withoutCommand(Outcome outcome, Map<String, String> environment) {
     Tuning tuning = outcome.tuning();
     Predicate<String> isSet = name -> !environment.getOrDefault(name, "").isBlank();
@@ -174,7 +180,11 @@ public record ShellEnvironment(String script, String summary) {
                         .formatted(String.join(" and ", changed)))));
   }
 
-  /** Compose passes an unset variable on as empty. The flag's variables are our own output. */
+  /**
+   * Returns the variables that the user set. Empty ones are ignored, because Compose passes an
+   * unset variable on as empty. The flag's variables are ignored, because they are gputopo's own
+   * output.
+   */
   private static UserVariables usersVariables(
       List<String> command, Map<String, String> environment) {
     var set = new HashMap<>(environment);

@@ -9,7 +9,7 @@ import dev.gputopo.core.tuning.Tuning;
  * A node as one container sees it.
  *
  * @param hcas the value of {@code NCCL_IB_HCA} for its compute ports
- * @param whyNoHcas why that is empty, where it is
+ * @param whyNoHcas why {@code hcas} is empty, if it is
  * @param pool the name of the policy's node pool that it is in, or empty
  */
 public record TargetNode(

@@ -41,7 +41,9 @@ public record UserVariables(Map<String, String> values) {
     values = Map.copyOf(values);
   }
 
-  /** From {@code env} and from assignments in the command, which win. */
+  /**
+   * Reads the variables from {@code env} and from assignments in the command. The assignments win.
+   */
   public static UserVariables of(ContainerSpec container) {
     var values = new HashMap<String, String>();
     List<String> names =
@@ -57,7 +59,10 @@ public record UserVariables(Map<String, String> values) {
     return new UserVariables(values);
   }
 
-  /** From the assignments in commands or scripts. A script's own NVLINK_MODE is not for us. */
+  /**
+   * Reads the variables that commands or scripts assign. A script's own NVLINK_MODE is ignored,
+   * because it is not meant for gputopo.
+   */
   public static UserVariables assignedIn(List<String> texts) {
     return of(
         InlineAssignments.in(
@@ -80,8 +85,8 @@ public record UserVariables(Map<String, String> values) {
   }
 
   /**
-   * Keeps these names, and of the values only switches and modes. The rest of a ConfigMap must not
-   * be copied to a pod.
+   * Keeps only the given names, and replaces every value other than a switch or a mode with {@link
+   * #UNKNOWN}. The rest of a ConfigMap must not be copied to a pod.
    */
   public UserVariables withoutFreeText(Predicate<String> names) {
     var kept = new HashMap<>(values);
@@ -119,7 +124,7 @@ public record UserVariables(Map<String, String> values) {
     return !values.isEmpty() && slot.names().stream().anyMatch(values::containsKey);
   }
 
-  /** Empty where it is not set, or its value is not known. */
+  /** Returns the variable's value, or empty if it is not set or its value is not known. */
   public Optional<String> valueOf(String name) {
     return Optional.ofNullable(values.get(name)).filter(value -> !value.equals(UNKNOWN));
   }
@@ -137,7 +142,7 @@ public record UserVariables(Map<String, String> values) {
         .isPresent();
   }
 
-  /** Empty where NVLINK_MODE holds no valid mode. */
+  /** Returns the mode in NVLINK_MODE, or empty if its value is not a valid mode. */
   public Optional<Mode> mode() {
     return Mode.parse(
         valueOf(Variables.NVLINK_MODE).filter(text -> !text.isEmpty()).orElse("auto"));

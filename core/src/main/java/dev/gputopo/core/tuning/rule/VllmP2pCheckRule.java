@@ -7,7 +7,8 @@ import java.util.Optional;
 
 /**
  * {@code VLLM_SKIP_P2P_CHECK=0} makes vLLM test P2P before it uses custom all-reduce. An embedded
- * vLLM gets it where it may need the flag, which may not reach it.
+ * vLLM gets this variable if it can land on a node that needs the flag, because the flag may not
+ * reach it.
  */
 record VllmP2pCheckRule() implements EnvRule {
   private static final Slot SLOT = Slot.of("VLLM_SKIP_P2P_CHECK");
