@@ -64,8 +64,8 @@ public final class BugReport {
   }
 
   /**
-   * In a directory, logs are read at any depth, and the topology from the top level only. A file
-   * that cannot be read becomes a finding.
+   * Reads a file or a directory. In a directory, logs are read at any depth, the topology only at
+   * the top level, and a file that cannot be read becomes a finding.
    */
   public static BugReport read(Path path) {
     var report = new BugReport(path.toString());
@@ -161,7 +161,10 @@ public final class BugReport {
     }
   }
 
-  /** Returns whether it is a flight recorder dump or a RAS report in JSON, by how it starts. */
+  /**
+   * Reads the file if it starts like a flight recorder dump or a RAS report in JSON. Returns
+   * whether it did.
+   */
   private boolean readAsTrace(String source, BufferedInputStream in) throws IOException {
     in.mark(SNIFFED_BYTES);
     byte[] start = in.readNBytes(SNIFFED_BYTES);
@@ -199,7 +202,8 @@ public final class BugReport {
 
   private void read(String source, InputStream in, boolean mayHoldTopology) throws IOException {
     var head = new ByteArrayOutputStream();
-    // The scan keeps what it has found in a file that turns out to be cut short.
+    // Copy the start of the file while it is scanned. If the file turns out to be cut short, the
+    // scan keeps what it has found.
     var copying =
         new FilterInputStream(in) {
           @Override

@@ -26,7 +26,10 @@ import dev.gputopo.diagnosis.check.settings.ShmChecks;
 import dev.gputopo.diagnosis.check.settings.VariableChecks;
 import java.util.List;
 
-/** Every check. Findings of one level keep this order, so the logs come before the machine. */
+/**
+ * Lists every check. Findings of one level keep this order, so those from logs come before those
+ * about the machine.
+ */
 final class Checks {
   static final List<Check> ALL =
       List.of(

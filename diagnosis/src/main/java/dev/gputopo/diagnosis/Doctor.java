@@ -39,14 +39,17 @@ public final class Doctor {
   private final Hits ofCluster = new Hits();
   private final Map<Place, List<Finding>> findings = new EnumMap<>(Place.class);
 
-  /** Each with the nodes that it concerns. */
+  /** The things that were not checked, each with the nodes that it concerns. */
   private final Map<NotChecked, Set<String>> notChecked = new LinkedHashMap<>();
 
   public static Diagnosis diagnose(JobFacts facts) {
     return new Doctor().examine(facts).diagnosis();
   }
 
-  /** Takes the hits of the checks that need a cluster. */
+  /**
+   * Returns the collector for hits that the caller finds itself, such as those of the checks that
+   * need a cluster.
+   */
   public Hits hits() {
     return ofCluster;
   }
@@ -64,14 +67,14 @@ public final class Doctor {
     return this;
   }
 
-  /** Keeps only the findings that need action. */
+  /** Runs the checks, and keeps only the findings that need action. */
   public void examineForProblems(JobFacts facts) {
     run(facts).stream()
         .filter(hit -> isFinding(hit) && hit.finding(facts).needsAction())
         .forEach(hit -> add(hit, facts, Place.OTHER));
   }
 
-  /** A finding that many nodes or pods share is given once, with all their names. */
+  /** Returns the result. A finding that many nodes or pods share appears once, with their names. */
   public Diagnosis diagnosis() {
     ofCluster.all().forEach(hit -> add(hit, NO_FACTS, Place.CLUSTER));
     ofCluster.all().clear();
@@ -116,8 +119,9 @@ public final class Doctor {
   }
 
   /**
-   * Where a line and another check show one fault, it is named once. A check that has read more
-   * than that line says more about it.
+   * Merges the latest check's hits with earlier hits of the same id, where at least one of the two
+   * quotes a log line. A later hit without a line replaces the earlier one and keeps its line, as
+   * its check has read more, unless it is only a note. Any other later hit is dropped.
    *
    * @param first the index of the latest check's first hit
    */
@@ -147,8 +151,8 @@ public final class Doctor {
   }
 
   /**
-   * A finding about one pod is that pod's to accept. Any other must be accepted by each pod with
-   * GPUs.
+   * Returns whether the ignore annotation covers this hit. For a hit about one pod, that pod's
+   * annotation is enough. Any other hit needs it on every pod with GPUs.
    */
   private static boolean isIgnored(Hit hit, JobFacts facts) {
     List<RankFacts> accepting =

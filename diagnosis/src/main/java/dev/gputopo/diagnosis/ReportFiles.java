@@ -32,7 +32,8 @@ final class ReportFiles {
   private ReportFiles() {}
 
   /**
-   * Returns them by name, with the older parts of a rotated log first. Hidden ones are left out.
+   * Returns the directory's files sorted by name, with the older parts of a rotated log first.
+   * Hidden files are left out.
    */
   static List<Path> in(Path directory) {
     // The trailing dot makes the walk enter a directory that is named by a symbolic link.
@@ -49,7 +50,7 @@ final class ReportFiles {
               return add(file);
             }
 
-            // It is listed, so that the attempt to read it says what is wrong.
+            // List the file anyway, so that the attempt to read it reports what is wrong.
             @Override
             public FileVisitResult visitFileFailed(Path file, IOException e) {
               return add(file);
@@ -70,7 +71,7 @@ final class ReportFiles {
     if (files.size() > MAX_FILES) {
       throw new BadInputException(directory + ": more files than the limit of " + MAX_FILES);
     }
-    // A pipe or a device could block for good.
+    // Skip pipes and devices, as reading one could block forever.
     return files.stream()
         .filter(file -> Files.isRegularFile(file) || !Files.isReadable(file))
         .sorted(Comparator.comparing(ReportFiles::sortKey))

@@ -29,12 +29,12 @@ public final class Kubeconfig {
   private static final Pattern LOOPBACK =
       Pattern.compile("https?://(?:localhost|127[\\d.]+|\\[::1\\])(?:[:/].*)?");
 
-  /** Allows for loading the library itself on a busy machine. */
+  /** This time is added to the time-out, as fabric8's classes load slowly on a busy machine. */
   private static final Duration LOADING_TIME = Duration.ofSeconds(5);
 
   private Kubeconfig() {}
 
-  /** From this file, or else from KUBECONFIG, ~/.kube/config or the pod's service account. */
+  /** Loads this file, or else KUBECONFIG, ~/.kube/config or the pod's service account. */
   @SuppressWarnings("removal") // Its replacement takes a file, but a pipe can be read only once.
   public static Config load(Optional<Path> file, @Nullable String context) {
     Optional<TextFile> given = file.map(TextFile::read);
@@ -72,7 +72,8 @@ public final class Kubeconfig {
     Optional<AuthInfo> user = user(config, given);
     if (user.isPresent()) {
       LoginPlugin.check(user.get(), config, name(config, file), warnings);
-      // The library ignores these, and would act with the user's own, wider rights.
+      // fabric8 ignores a kubeconfig's impersonation fields, and would act with the user's own,
+      // wider rights.
       if (user.get().getAs() != null) {
         impersonate(config, user.get().getAs(), user.get().getAsGroups());
       }
@@ -80,7 +81,10 @@ public final class Kubeconfig {
     return adjusted(config);
   }
 
-  /** Also gives up on a login plugin that hangs, for which the library would wait forever. */
+  /**
+   * Loads the configuration with a time limit, as fabric8 would wait forever for a login plugin
+   * that hangs.
+   */
   public static Config load(Optional<Path> file, @Nullable String context, Duration timeout) {
     var loading = new FutureTask<>(() -> load(file, context));
     Thread.ofPlatform().daemon().name("kubeconfig").start(loading);

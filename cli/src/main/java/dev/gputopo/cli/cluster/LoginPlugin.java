@@ -9,7 +9,8 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * Checks that a kubeconfig's {@code exec} plugin gave credentials. Without them fabric8 goes on.
+ * Checks that a kubeconfig's {@code exec} plugin gave credentials, as fabric8 carries on without
+ * them.
  */
 final class LoginPlugin {
   private static final int SHOWN_LINES = 3;

@@ -58,7 +58,8 @@ public final class AgentCommand implements Callable<Integer> {
   private static final Logger LOG = LoggerFactory.getLogger(AgentCommand.class);
 
   /**
-   * NVML in a few places, six runs of nvidia-smi and five reads of the kernel can each time out.
+   * This many steps of one round can each time out: a few calls of NVML, six runs of nvidia-smi and
+   * five reads of the kernel.
    */
   private static final int TIMEOUTS_IN_A_ROUND = 12;
 
@@ -148,7 +149,8 @@ public final class AgentCommand implements Callable<Integer> {
       }
     }
     if (from.path != null) {
-      // A wrong file is a mistake to report now, not an outage to wait out.
+      // Scan once now, so that a bad --from file fails the command and is not retried like an
+      // outage.
       source.scan();
     }
     service.configureLogging();
@@ -230,7 +232,10 @@ public final class AgentCommand implements Callable<Integer> {
     }
   }
 
-  /** A round that takes longer has hung, and the liveness check fails. */
+  /**
+   * Returns the longest time that a round may take. After that it counts as hung, and the liveness
+   * check fails.
+   */
   private Duration longestRound(Duration interval, boolean probesNccl) {
     int timeouts =
         TIMEOUTS_IN_A_ROUND
@@ -246,7 +251,7 @@ public final class AgentCommand implements Callable<Integer> {
   private ApiClient connect() {
     Config config = main.cluster.config();
     if (!once) {
-      // The library's retries are the same on every node. The agent's own are spread out.
+      // fabric8 would retry at the same times on every node. The agent spreads its own retries out.
       config.setRequestRetryBackoffLimit(0);
     }
     return ApiClient.connect(config);

@@ -31,7 +31,9 @@ import picocli.CommandLine.ParentCommand;
 public final class AllocateCommand implements Callable<Integer> {
   private static final Pattern ITEM = Pattern.compile("(\\d{1,3})(?:-(\\d{1,3}))?");
 
-  /** The counts are null for one GPU, and where the links are not known. */
+  /**
+   * The command's JSON. The link counts are null for one GPU, and where the links are not known.
+   */
   record Report(
       List<Integer> gpus,
       @Nullable Integer weakestLink,
@@ -109,7 +111,7 @@ public final class AllocateCommand implements Callable<Integer> {
         + links;
   }
 
-  /** Also reads a pasted list with spaces, brackets or a trailing comma. */
+  /** Parses a list of GPU indices and ranges. It may have spaces, brackets or a trailing comma. */
   private static List<Integer> indices(String option, String list) {
     return Pattern.compile("[\\s\\h,\\[\\]]+")
         .splitAsStream(list)

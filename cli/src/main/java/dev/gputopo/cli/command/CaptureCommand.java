@@ -30,7 +30,10 @@ import picocli.CommandLine.ParentCommand;
     description = "Save what this machine shows, without identifiers, to attach to a bug report.",
     footer = {"  gputopo capture report"})
 public final class CaptureCommand implements Callable<Integer> {
-  /** {@code --from} does not look into subdirectories. */
+  /**
+   * Output that gave no topology goes into this subdirectory, which {@code --from} does not read as
+   * topology.
+   */
   private static final String UNUSED = "unused";
 
   @SuppressWarnings("NullAway.Init")
@@ -78,7 +81,10 @@ public final class CaptureCommand implements Callable<Integer> {
     return 0;
   }
 
-  /** Files of two captures would be read as one machine, and nobody's file is overwritten. */
+  /**
+   * Refuses a directory that has files. They could be overwritten, and two captures in one
+   * directory would be read as one machine.
+   */
   private static void checkEmpty(Path target) throws IOException {
     if (!Files.exists(target)) {
       return;

@@ -59,7 +59,7 @@ import picocli.CommandLine.ParentCommand;
       "  gputopo doctor --from job.log"
     })
 public final class DoctorCommand implements Callable<Integer> {
-  /** The JSON. Only a job has ranks. */
+  /** The command's JSON. {@code ranks} is empty except for {@code doctor job}. */
   record Report(
       boolean needsAction,
       @JsonInclude(JsonInclude.Include.NON_EMPTY) List<Rank> ranks,
@@ -123,7 +123,7 @@ public final class DoctorCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws InterruptedException {
-    // A mistake is named before anything is read.
+    // Validate --gpus before anything is read.
     var _ = job.gpus();
     DoctorTarget what =
         DoctorTarget.of(

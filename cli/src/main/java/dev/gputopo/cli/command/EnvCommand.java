@@ -65,7 +65,7 @@ public final class EnvCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws InterruptedException {
-    // A mistake is named before the machine is read.
+    // Validate --gpus before the machine is read.
     var _ = job.gpus();
     Optional<NodeTopology> node = Optional.empty();
     int used = 0;
@@ -86,7 +86,7 @@ public final class EnvCommand implements Callable<Integer> {
   }
 
   private Optional<NodeTopology> read() throws InterruptedException {
-    // A forced mode is the way out where detection fails.
+    // A forced mode skips detection, so that it also works where detection fails.
     if (ShellEnvironment.modeFrom(main.environment) != Mode.AUTO && from.path == null) {
       return Optional.empty();
     }
@@ -106,8 +106,8 @@ public final class EnvCommand implements Callable<Integer> {
   }
 
   /**
-   * A forced mode asks no library of the driver, which may hang. Files still tell AMD, WSL2 and a
-   * vGPU.
+   * Recognises AMD, WSL2 and a vGPU from files alone. A forced mode must call no library of the
+   * driver, as that may hang.
    */
   private NodeShape byDeviceFiles() {
     Path root = from.machine.root();

@@ -120,7 +120,7 @@ public final class ExplainCommand implements Callable<Integer> {
     ManifestFiles input = ManifestFiles.read(files, main.in);
     input.errors().forEach(error -> main.err.println("gputopo: " + error));
     if (input.workloadCount() == 0 && input.notPreviewed().isEmpty()) {
-      // A gate that has checked nothing must not pass.
+      // Input without pods is an error, so that a CI check cannot pass without checking anything.
       if (input.errors().isEmpty()) {
         throw new BadInputException(
             "expected Pods or pod templates in %s, but found 0"

@@ -42,7 +42,10 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** {@code probe network}: its options, as one node of a test or as the maker of a Job. */
+/**
+ * Holds the options of {@code probe network}, and either runs one node of a test or creates a Job
+ * that runs all of them.
+ */
 final class NetworkProbe {
   @Option(
       names = "--nodes",
@@ -97,11 +100,14 @@ final class NetworkProbe {
           "For network: the size of the all-reduce. Default: 256 with RDMA or a clique, else 64.")
   @Nullable Integer mib;
 
-  /** The Job's init container. */
+  /** The Job's init container passes this option to copy gputopo into a shared volume. */
   @Option(names = "--copy-to", hidden = true)
   @Nullable String copyTo;
 
-  /** The Job's pods: progress, and then the report as one line. */
+  /**
+   * The Job's pods pass this option, so that node 0 prints its progress and then the report as one
+   * line.
+   */
   @Option(names = "--in-job", hidden = true)
   boolean inJob;
 

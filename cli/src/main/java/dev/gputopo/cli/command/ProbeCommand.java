@@ -188,7 +188,7 @@ public final class ProbeCommand implements Callable<Integer> {
     output.print(main.out, text::toString, () -> found);
   }
 
-  /** Returns whether a test failed. So does {@link #runNccl}. */
+  /** Runs a copy probe and returns whether a test failed, as {@link #runNccl} does for NCCL. */
   private boolean runCopies(Probe probe, Prober prober, ProbeStore store)
       throws InterruptedException {
     Prober.Outcome outcome =
@@ -210,7 +210,8 @@ public final class ProbeCommand implements Callable<Integer> {
     NodeTopology topology = outcome.scan().capture().topology();
     NcclReport report = NcclReport.of(topology, outcome.run());
     output.print(main.out, () -> NcclText.of(report, topology.vendor()), () -> report);
-    // A run on some of the GPUs chooses nothing, and must not replace one that did.
+    // A run on only some GPUs chooses no setting, so it must not replace a stored run that chose
+    // one.
     if (report.allReduce() != null) {
       keep(store, outcome.scan().stamp(), stored -> stored.with(outcome.run()));
     }

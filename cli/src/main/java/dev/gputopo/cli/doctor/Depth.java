@@ -19,7 +19,8 @@ import java.util.function.Function;
  */
 public record Depth(boolean logs, boolean live, boolean force) {
   /**
-   * Reads the pods' logs into their facts. NCCL is asked meanwhile, as its samples take a while.
+   * Reads the pods' logs and builds the job's facts. With {@code live} it samples RAS in parallel,
+   * as that takes a while.
    */
   JobFacts gather(
       Examination run,

@@ -54,7 +54,7 @@ final class DraGpus {
   private final Map<String, Long> generations = new HashMap<>();
   private final Set<String> claimed = new HashSet<>();
 
-  /** By node name. Empty for a cluster that has no DRA. */
+  /** Returns the counts by node name. The map is empty for a cluster that has no DRA. */
   static Map<String, Count> byNode(KubernetesClient client) {
     for (String version : VERSIONS) {
       var gpus = new DraGpus();

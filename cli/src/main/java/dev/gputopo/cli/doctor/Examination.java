@@ -40,7 +40,7 @@ final class Examination {
   final Doctor doctor = new Doctor();
   final Hits hits = doctor.hits();
 
-  /** Empty where the account may not read them. */
+  /** The cluster's policies, or empty if the account may not read them. */
   final Optional<List<GpuTopologyPolicy>> storedPolicies;
 
   final boolean lacksCrd;
@@ -49,7 +49,10 @@ final class Examination {
   private final Map<String, Optional<GpuNode>> nodes = new HashMap<>();
   private final Map<String, List<ObjectNode>> straddles = new HashMap<>();
 
-  /** Starts by reading the policies. A node can be judged without them. */
+  /**
+   * Reads the policies. A refusal is reported only with {@code needsPolicies}, as a node can be
+   * judged without them.
+   */
   Examination(KubernetesClient client, boolean needsPolicies) {
     this.client = client;
     Supplier<Optional<List<GpuTopologyPolicy>>> policies = () -> PolicyChecks.stored(client);
@@ -76,7 +79,10 @@ final class Examination {
     }
   }
 
-  /** Reads something without which the answer means little, so a refusal needs action. */
+  /**
+   * Runs a read that the check depends on. If it is forbidden, reports a finding that needs action
+   * and returns empty.
+   */
   <T> Optional<T> read(String check, Supplier<T> read) {
     return unlessForbidden(
         read,
@@ -86,7 +92,10 @@ final class Examination {
         });
   }
 
-  /** Empty for a pod without a node, and for a node that is gone or may not be read. */
+  /**
+   * Returns the Node with this name. Returns empty if the name is empty, or if the Node is gone or
+   * may not be read.
+   */
   Optional<GpuNode> node(String name) {
     return name.isEmpty()
         ? Optional.empty()
@@ -115,7 +124,10 @@ final class Examination {
         RankFacts.groupOf(info, view));
   }
 
-  /** Whether the pod has its node's settings, from its binding or from its creation. */
+  /**
+   * Returns whether the pod got the settings for its node, either when it was bound or when it was
+   * created.
+   */
   boolean isTuned(RankFacts pod) {
     return pod.node()
             .map(node -> PodDrift.stageOf(pod.info(), node.info(), view))

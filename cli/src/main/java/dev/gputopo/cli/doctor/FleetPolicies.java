@@ -14,15 +14,17 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * What the policies make of each node.
+ * Works out the profile and the pools that the policies give each node.
  *
- * @param stored empty if they may not be read
+ * @param stored the cluster's policies, or empty if they may not be read
  */
 record FleetPolicies(Optional<List<Policy>> stored) {
   private static final Policy DEFAULT = PolicySchema.defaultPolicy();
 
   /**
-   * Under the first policy for all pods of the node's vendor, or else under one with an empty spec.
+   * Returns the node's profile under the first policy that covers its vendor and selects every pod,
+   * or else under a policy with an empty spec. Returns "none" if there are policies and none covers
+   * its vendor.
    */
   String profile(GpuNode node) {
     if (!all().isEmpty() && uncoveredResource(node).isPresent()) {
@@ -36,7 +38,10 @@ record FleetPolicies(Optional<List<Policy>> stored) {
         .text();
   }
 
-  /** Each policy has its own pools, so a node may be in several. */
+  /**
+   * Returns the names of the node's pools, joined by commas. A node may be in one pool of each
+   * policy.
+   */
   String pools(GpuNode node) {
     return covering(node)
         .flatMap(policy -> policy.poolOf(node.known().labels()).stream())
@@ -88,7 +93,10 @@ record FleetPolicies(Optional<List<Policy>> stored) {
     return stored.orElse(List.of());
   }
 
-  /** In order of precedence. Any policy may cover a node whose vendor is not known. */
+  /**
+   * Returns the policies that cover the node's vendor, in order of precedence. All of them count if
+   * the vendor is not known.
+   */
   private Stream<Policy> covering(GpuNode node) {
     return all().stream()
         .filter(

@@ -126,8 +126,8 @@ public record FleetReport(List<Group> groups, List<String> warnings) {
   }
 
   /**
-   * Peers have as many GPUs of one model. Where that is not known, they must have the same meshes
-   * too.
+   * Returns how each node differs from its peers. Peers have the same vendor, model and number of
+   * GPUs. Where the model is not known, they have the same meshes instead.
    */
   private static Map<String, List<String>> differences(List<GpuNode> nodes) {
     var peers = new HashMap<List<Object>, Map<String, NodeTopology>>();

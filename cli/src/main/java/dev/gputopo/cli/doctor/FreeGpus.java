@@ -40,7 +40,10 @@ record FreeGpus(Optional<Map<String, Long>> requested, Map<String, DraGpus.Count
     return draOn(node).map(DraGpus.Count::offered).orElse(node.offered());
   }
 
-  /** Empty if nothing offers the node's GPUs, or if what holds them cannot be read. */
+  /**
+   * Returns the number of free GPUs on the node. Returns empty if nothing offers its GPUs, or if
+   * the pods or claims that hold them cannot be read.
+   */
   Optional<Long> on(GpuNode node) {
     return node.offered() > 0
         ? requested.map(

@@ -45,7 +45,7 @@ public record GpuNode(
 
   private static final String NVIDIAS_CLIQUE = "nvidia.com/gpu.clique";
 
-  /** Those that have, or offer, GPUs. */
+  /** Returns the nodes that match the selector and have or offer GPUs, sorted by name. */
   public static List<GpuNode> list(KubernetesClient client, String selector) {
     return read(client, selector, "").stream()
         .filter(GpuNode::hasGpus)
@@ -53,7 +53,7 @@ public record GpuNode(
         .toList();
   }
 
-  /** The name must be a valid one. */
+  /** Returns the Node with this name, if it exists. The caller must have validated the name. */
   public static Optional<GpuNode> find(KubernetesClient client, String name) {
     return read(client, "", "metadata.name=" + name).stream().findAny();
   }
@@ -68,7 +68,7 @@ public record GpuNode(
     return known.name();
   }
 
-  /** As in "8 x NVIDIA H100, NVSwitch". */
+  /** Returns a description such as "8 x NVIDIA H100, NVSwitch". */
   public String shape() {
     return LinkSummary.shape(
         gpuCount(), model(), topology.map(LinkSummary::summary).orElse("no topology"));
@@ -93,7 +93,10 @@ public record GpuNode(
     return new NodeFacts(known, kernel, recentFaults);
   }
 
-  /** Judges what only the Node shows, and not its topology. */
+  /**
+   * Checks the Node's labels and whether it has a readable topology. The topology's content is
+   * checked elsewhere.
+   */
   void check(Hits all) {
     Hits hits = all.about(name());
     if (!unreadable.isEmpty()) {
@@ -118,7 +121,7 @@ public record GpuNode(
     return doctor.diagnosis().findings().stream().filter(Finding::needsAction).toList();
   }
 
-  /** In a map of resources, such as a container's limits. */
+  /** Counts the GPUs in a map of resources, such as a container's limits. */
   public static long gpusIn(JsonNode resources) {
     return resources
         .propertyStream()

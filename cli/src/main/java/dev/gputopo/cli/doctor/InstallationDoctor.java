@@ -23,7 +23,10 @@ import java.util.stream.Stream;
 /** Checks the webhook, the policies, the agents, every GPU node, and the GPU pods' own settings. */
 public final class InstallationDoctor {
 
-  /** Tells quickly that a container sets no variable that could be wrong. */
+  /**
+   * A container that does not match this pattern sets no variable that doctor judges, and is
+   * skipped.
+   */
   private static final Pattern SETS_A_VARIABLE = Pattern.compile(Variables.JUDGED_NAMES);
 
   private final Examination run;
@@ -116,7 +119,10 @@ public final class InstallationDoctor {
         });
   }
 
-  /** gputopo's own variables have no literal value. */
+  /**
+   * Returns whether the pod's author sets a variable that doctor judges. Only literal values count,
+   * which leaves out gputopo's own variables.
+   */
   private static boolean setsAVariable(JsonNode pod) {
     return Stream.of("containers", "initContainers")
         .flatMap(field -> pod.path("spec").path(field).valueStream())

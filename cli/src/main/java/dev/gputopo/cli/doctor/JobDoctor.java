@@ -21,7 +21,7 @@ import java.util.function.Predicate;
 
 /** Checks all the pods of one job together. */
 public final class JobDoctor {
-  /** Each pod is held in memory. */
+  /** The number of pods is limited, as all of them are held in memory. */
   static final int MAX_PODS = 4096;
 
   /** The job's pods and its findings. */
@@ -44,7 +44,7 @@ public final class JobDoctor {
           "no pod of %s is in the namespace %s; -n names another. KIND is job, jobset, lws, statefulset, pytorchjob, mpijob, trainjob, raycluster, rayjob, vcjob, podgroup or pod"
               .formatted(Excerpt.of(job.toString()), Excerpt.of(namespace)));
     }
-    // The table has the settings.
+    // Report only faults here, as the table of ranks already shows the settings.
     pods.stream()
         .filter(pod -> pod.pod().mayAskForGpus())
         .forEach(pod -> new TuningChecks(run, pod, run.hits.about("pod " + pod.name())).faults());
@@ -54,7 +54,7 @@ public final class JobDoctor {
         pods.stream().map(pod -> Rank.of(pod, run.isTuned(pod))).toList(), run.doctor.diagnosis());
   }
 
-  /** The pod and the other ranks of its job, those that have ended too. */
+  /** Returns the pod and the other ranks of its job, including those that have ended. */
   static List<RankFacts> groupOf(Examination run, RankFacts pod) {
     if (pod.group().isEmpty()) {
       return List.of(pod);
@@ -75,7 +75,7 @@ public final class JobDoctor {
     return RankFacts.groupOf(PodParser.info(pod.json()), run.view);
   }
 
-  /** In order of name, with the numbers in a name compared as numbers. */
+  /** Returns the wanted pods sorted by name, with the numbers in a name compared as numbers. */
   static List<RankFacts> find(Examination run, ResourceQuery query, Predicate<PodJson> wanted) {
     var found = new ArrayList<ObjectNode>();
     PagedList.forEach(

@@ -47,7 +47,10 @@ public record JobName(String kind, String name) {
     return new JobName(kind.equals("job") && written.contains("volcano") ? "vcjob" : kind, name);
   }
 
-  /** {@code group} gives the keys and values by which admission groups the pod. */
+  /**
+   * Returns whether the pod belongs to this job. {@code group} gives the keys and values by which
+   * admission groups the pod.
+   */
   boolean has(PodJson pod, Supplier<Map<String, String>> group) {
     Map<String, String> labels = pod.labels();
     boolean owned =

@@ -18,7 +18,7 @@ import java.util.function.Predicate;
 public final class NodeDoctor {
   private NodeDoctor() {}
 
-  /** {@code jobGpus} gives the job's size on the node, or 0 for none. */
+  /** Checks one node. {@code jobGpus} gives the job's size on the node, or 0 for none. */
   public static Diagnosis examine(
       KubernetesClient client, String name, Function<NodeTopology, Integer> jobGpus) {
     GpuNode node =

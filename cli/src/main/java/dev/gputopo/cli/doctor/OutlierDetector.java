@@ -79,7 +79,10 @@ public final class OutlierDetector {
 
   private OutlierDetector() {}
 
-  /** Takes machines that should be alike, by name, and says how those that are not differ. */
+  /**
+   * Takes machines that should be alike, by name. Returns, for each one that differs, phrases that
+   * say how.
+   */
   public static Map<String, List<String>> among(Map<String, NodeTopology> peers) {
     var differences = new TreeMap<String, List<String>>();
     for (Trait trait : TRAITS) {
@@ -122,7 +125,10 @@ public final class OutlierDetector {
     return differences;
   }
 
-  /** The most common value. Among numbers the highest wins a tie; among words a tie gives none. */
+  /**
+   * Returns the most common value. In a tie it returns the highest number, or empty if the values
+   * are not numbers.
+   */
   private static Optional<Map.Entry<Object, List<String>>> usual(
       Map<Object, List<String>> namesByValue) {
     int most = namesByValue.values().stream().mapToInt(List::size).max().orElse(0);

@@ -38,7 +38,10 @@ public final class PodDoctor {
         .diagnosis();
   }
 
-  /** Each GPU pod with these labels, by itself. An empty namespace means all. */
+  /**
+   * Checks each GPU pod with these labels, without comparing it with other ranks. An empty
+   * namespace means all.
+   */
   public static Diagnosis examineAll(
       KubernetesClient client, String namespace, String selector, boolean logs) {
     var run = new Examination(client, true);

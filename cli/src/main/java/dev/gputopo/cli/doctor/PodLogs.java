@@ -23,7 +23,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Streams the logs of a job's containers through one scan. */
 final class PodLogs {
-  /** Of more pods than this, only the last lines are read. Pods that failed come first. */
+  /**
+   * This many pods have their whole logs read, failed pods first. Of the others, only the last
+   * lines are read.
+   */
   private static final int MAX_PODS = 256;
 
   private static final int LAST_LINES = 200;

@@ -22,7 +22,7 @@ record PodSummary(
     boolean mayAskForGpus,
     boolean ready) {
 
-  /** Only those of agents, and those that may use GPUs. */
+  /** Returns the cluster's agent pods and the pods that may use GPUs. */
   static List<PodSummary> list(KubernetesClient client) {
     return PagedList.map(
             client,
@@ -53,8 +53,8 @@ record PodSummary(
   }
 
   /**
-   * As the scheduler counts: sidecars run beside all that follows them, and other init containers
-   * alone.
+   * Counts the pod's GPUs as the scheduler does. A sidecar runs beside all later containers, and
+   * other init containers run one at a time.
    */
   private static long reserved(JsonNode spec) {
     long sidecars = 0;

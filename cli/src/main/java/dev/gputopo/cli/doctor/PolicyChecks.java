@@ -39,7 +39,7 @@ final class PolicyChecks {
 
   private PolicyChecks() {}
 
-  /** Empty if their CRD is not there. */
+  /** Returns the cluster's policies, or empty if their CRD is not installed. */
   static Optional<List<GpuTopologyPolicy>> stored(KubernetesClient client) {
     try {
       return Optional.of(client.resources(GpuTopologyPolicy.class).list().getItems());
@@ -51,7 +51,7 @@ final class PolicyChecks {
     }
   }
 
-  /** Takes the labels of each namespace, by its name. */
+  /** Checks one policy. {@code namespaces} has the labels of each namespace, by its name. */
   static void run(
       GpuTopologyPolicy stored,
       Map<String, Map<String, String>> namespaces,

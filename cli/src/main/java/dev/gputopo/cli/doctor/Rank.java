@@ -34,7 +34,7 @@ public record Rank(
           "volcano.sh/task-spec",
           "ray.io/node-type");
 
-  /** Indices of a group of ranks within the job. */
+  /** These keys give the index of a group of ranks within the job. */
   private static final List<String> OUTER_KEYS =
       List.of(ControllerGroups.LWS + "group-index", "jobset.sigs.k8s.io/job-index");
 
@@ -69,7 +69,7 @@ public record Rank(
         .findFirst();
   }
 
-  /** As in the STATUS column of {@code kubectl get pods}. */
+  /** Returns the pod's state as in the STATUS column of {@code kubectl get pods}. */
   private static String state(RankFacts pod) {
     return pod.info().terminating()
         ? "Terminating"

@@ -27,7 +27,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/** What gputopo gave a pod, what did not reach it, or why it gave nothing. */
+/** Reports which settings gputopo gave a pod, which of them did not arrive, or why it gave none. */
 record TuningChecks(Examination run, RankFacts pod, Hits hits) {
   private static final Pattern STRADDLED_GPUS = Pattern.compile("got GPUs (\\[[\\d, ]{1,200}\\])");
 
@@ -35,7 +35,7 @@ record TuningChecks(Examination run, RankFacts pod, Hits hits) {
     hits = hits.of(pod);
   }
 
-  /** Also lists what is in order. */
+  /** Reports the pod's faults, and also its profile and settings. */
   void all() {
     faults();
     unbound();
@@ -139,8 +139,9 @@ record TuningChecks(Examination run, RankFacts pod, Hits hits) {
   }
 
   /**
-   * Only the node's agent sees which GPUs a pod got. A node may have been taken over, so only the
-   * GPUs' numbers are taken from its Event.
+   * Reports a pod whose GPUs are in different meshes, from the Events of the node's agent, which
+   * alone sees the allocation. A node may be compromised, so only the GPU numbers are taken from an
+   * Event.
    */
   private void straddles() {
     run.straddleEvents(pod.info().node()).stream()

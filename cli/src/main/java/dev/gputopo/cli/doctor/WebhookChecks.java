@@ -37,7 +37,7 @@ record WebhookChecks(KubernetesClient client, MutatingWebhook webhook) {
          "securityContext": {"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}}}]}}
       """;
 
-  /** The webhook for pods, under whatever name it was installed. */
+  /** Finds the webhook for pods, whatever its configuration is named. */
   static Optional<WebhookChecks> find(KubernetesClient client) {
     return client.resources(MutatingWebhookConfiguration.class).list().getItems().stream()
         .flatMap(configuration -> configuration.getWebhooks().stream())
@@ -79,7 +79,8 @@ record WebhookChecks(KubernetesClient client, MutatingWebhook webhook) {
       return hits.add("certificate.early", bundle.getFirst().getNotBefore().toInstant());
     }
     Instant expiry = latest.get().getNotAfter().toInstant();
-    // It is renewed with a third of its life left, so in the last tenth that has failed.
+    // A certificate is renewed with a third of its life left. One in its last tenth shows that
+    // renewal has failed.
     Instant overdue =
         expiry.minus(
             Duration.between(latest.get().getNotBefore().toInstant(), expiry).dividedBy(10));

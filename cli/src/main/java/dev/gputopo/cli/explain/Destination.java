@@ -18,8 +18,8 @@ import java.util.Optional;
 /**
  * A machine, a node, or a set of like nodes, on which pods are previewed.
  *
- * @param name the capture's or the first node's
- * @param nodes they give any pod the same profile and pool
+ * @param name the name of the capture, or of the first node
+ * @param nodes nodes that all give a pod the same profile and pool
  */
 public record Destination(
     String name,
@@ -28,8 +28,8 @@ public record Destination(
     List<NodeInfo> nodes,
     Optional<NodeTopology> topology) {
   /**
-   * Returns one for each machine. Together they are one fleet, so a pod is tuned as in a cluster
-   * that has them all.
+   * Returns a destination for each machine. Together they form one fleet, so a pod is tuned as in a
+   * cluster that has them all.
    */
   public static List<Destination> machines(
       Map<String, NodeTopology> byName, List<Policy> policies) {
@@ -58,7 +58,7 @@ public record Destination(
     return of(List.of(node), cluster);
   }
 
-  /** One for each kind of GPU node. */
+  /** Returns a destination for each kind of GPU node. */
   public static List<Destination> fleet(List<GpuNode> nodes, ClusterView cluster) {
     var kinds = new LinkedHashMap<List<Object>, List<GpuNode>>();
     for (GpuNode node : nodes) {
@@ -82,7 +82,10 @@ public record Destination(
         first.topology());
   }
 
-  /** A machine from a file has no labels or taints that a pod could be held to. */
+  /**
+   * Returns whether this is a machine outside a cluster. It has no Node labels or taints to check a
+   * pod against.
+   */
   boolean isMachine() {
     return cluster instanceof OfflineClusterView;
   }

@@ -9,7 +9,7 @@ import java.util.List;
  * All that one run of {@code explain} found.
  *
  * @param first the first tuned pod, whose fields are the top level of the JSON
- * @param pods all of them; empty where one file gave one pod for one node
+ * @param pods every previewed pod; empty where one file gave one pod for one node
  * @param notPreviewed a sentence for each object with GPUs whose pods are not known
  * @param errors a sentence for each file or object that cannot be read
  */
@@ -19,7 +19,10 @@ public record ExplainReport(
     @JsonInclude(JsonInclude.Include.NON_EMPTY) List<String> notPreviewed,
     @JsonInclude(JsonInclude.Include.NON_EMPTY) List<String> errors) {
 
-  /** With {@code alwaysList}, a script finds {@code pods} however many there are. */
+  /**
+   * Builds the report. With {@code alwaysList}, {@code pods} is filled even for a single pod, so
+   * that scripts can rely on it.
+   */
   public static ExplainReport of(List<Explanation> all, ManifestFiles input, boolean alwaysList) {
     Explanation first =
         all.stream()

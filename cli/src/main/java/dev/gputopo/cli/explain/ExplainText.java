@@ -40,7 +40,10 @@ public final class ExplainText {
             .collect(joining("\n")));
   }
 
-  /** A row for each workload and kind of node, then the advice and the assumptions. */
+  /**
+   * Returns a table with a row for each workload and kind of node, followed by the advice and the
+   * assumptions.
+   */
   public static String summary(List<Explanation> all) {
     var table = new Table().row("FILE", "WORKLOAD", "NODE", "SHAPE", "POOL", "PROFILE", "RESULT");
     for (Explanation one : all) {
@@ -88,7 +91,10 @@ public final class ExplainText {
         : one.decisions().stream().map(cell).distinct().collect(joining(","));
   }
 
-  /** What holds on several nodes is said once. */
+  /**
+   * Returns each line with its workload's name before it. A line that holds on several nodes
+   * appears once.
+   */
   private static List<String> bySource(
       List<Explanation> all, Function<Explanation, List<String>> lines) {
     return all.stream()

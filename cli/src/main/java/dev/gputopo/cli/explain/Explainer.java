@@ -30,7 +30,7 @@ public final class Explainer {
     this.defaultNamespace = defaultNamespace;
   }
 
-  /** In the order of the files, their workloads and the targets. */
+  /** Returns the previews, ordered by file, then by workload, then by target. */
   public List<Explanation> explain(ManifestFiles input) {
     if ((long) input.workloadCount() * targets.size() > MAX_PREVIEWS) {
       throw new BadInputException(
@@ -43,7 +43,8 @@ public final class Explainer {
       List<JsonNode> ofThisFile = referenced(file);
       var previewers = new ArrayList<Previewer>();
       for (Destination target : file.workloads().isEmpty() ? List.<Destination>of() : targets) {
-        // The file's own objects come first, as overlays repeat their names.
+        // The file's own objects take precedence, as overlays in other files may use the same
+        // names.
         var view =
             new ManifestClusterView(
                 new ManifestClusterView(target.cluster(), ofAllFiles, defaultNamespace),

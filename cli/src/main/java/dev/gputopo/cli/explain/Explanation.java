@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
  * What one pod would get on one node.
  *
  * @param node the node's name, or the capture's; empty for this machine
- * @param ruledOut why the pod would not land on that node, where one of several is meant
- * @param advice what the manifest may do to itself
+ * @param ruledOut why the pod would not land on that node; set only in a preview on several nodes
+ * @param advice doctor's findings about the manifest itself, each with its next step
  * @param notes what was assumed about the pod's controller
  * @param problems the id of each check that {@code --strict} fails on, apart from the warnings
  */
@@ -36,7 +36,7 @@ public record Explanation(
     @JsonIgnore boolean hasGpus,
     @JsonIgnore boolean audit) {
 
-  /** Stands in at the top level of a report that has no pod. */
+  /** Returns the placeholder for the top level of a report that has no pod. */
   static Explanation none() {
     return new Explanation(
         "",

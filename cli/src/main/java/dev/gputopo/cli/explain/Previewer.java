@@ -37,7 +37,10 @@ final class Previewer {
   private static final Map<String, Vendor> VENDORS =
       Map.of("nvidia.com/gpu", Vendor.NVIDIA, "amd.com/gpu", Vendor.AMD);
 
-  /** Has its own copy of the ranks, so that one file's previews do not affect another's. */
+  /**
+   * A view with its own copy of the cluster's ranks, so that one file's previews do not affect
+   * another's.
+   */
   private record OwnRanks(ClusterView cluster) implements ForwardingClusterView {
     @Override
     public RankIndex ranks(String namespace) {
@@ -111,7 +114,10 @@ final class Previewer {
                     workload, "the pod's selector, affinity or tolerations exclude these nodes"));
   }
 
-  /** Those of device plugins. GPUs in claims are counted only by the preview. */
+  /**
+   * Counts the GPUs that the pod requests from device plugins. GPUs in claims are counted only by
+   * the preview.
+   */
   static long gpusOf(JsonNode pod) {
     return limits(pod).mapToLong(GpuNode::gpusIn).sum();
   }

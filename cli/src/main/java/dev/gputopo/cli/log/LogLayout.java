@@ -20,7 +20,7 @@ import java.util.Objects;
 import java.util.stream.Stream;
 import org.slf4j.event.KeyValuePair;
 
-/** One line for each entry, with its fields as {@code key=value} or as a JSON object. */
+/** Formats each log entry as one line, with its fields as {@code key=value} or as a JSON object. */
 public final class LogLayout extends LayoutBase<ILoggingEvent> {
   /** The values of {@code --log-format}. */
   public enum Format {

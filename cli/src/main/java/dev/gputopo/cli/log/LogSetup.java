@@ -23,7 +23,10 @@ public final class LogSetup extends ContextAwareBase implements Configurator {
     ERROR
   }
 
-  /** Their messages repeat, with a stack trace, what the operator says once in its own words. */
+  /**
+   * These loggers are turned off. They repeat, with a stack trace, errors that the operator already
+   * logs once.
+   */
   private static final List<String> SILENCED =
       List.of(
           "io.fabric8.kubernetes.client.informers.impl.cache.Reflector",
@@ -32,7 +35,7 @@ public final class LogSetup extends ContextAwareBase implements Configurator {
           "io.fabric8.kubernetes.client.extended.leaderelection.LeaderElector",
           "io.javaoperatorsdk.operator.processing.event.source.informer.InformerWrapper");
 
-  /** Libraries stay at warnings, unless only errors are wanted. */
+  /** Sets gputopo's log level. Libraries stay at WARN, unless the threshold is ERROR. */
   public static void use(Threshold threshold) {
     if (LoggerFactory.getILoggerFactory() instanceof LoggerContext loggers) {
       loggers.getLogger("dev.gputopo").setLevel(Level.toLevel(threshold.name()));
@@ -58,7 +61,7 @@ public final class LogSetup extends ContextAwareBase implements Configurator {
     loggers.getLogger(Logger.ROOT_LOGGER_NAME).addAppender(console);
     loggers.getLogger(Logger.ROOT_LOGGER_NAME).setLevel(Level.WARN);
     loggers.getLogger("dev.gputopo").setLevel(Level.INFO);
-    // It warns of a beta API version on every start.
+    // This logger warns of a beta API version on every start.
     loggers
         .getLogger("io.fabric8.kubernetes.client.dsl.internal.VersionUsageUtils")
         .setLevel(Level.ERROR);

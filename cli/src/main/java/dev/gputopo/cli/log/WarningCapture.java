@@ -7,7 +7,8 @@ import java.util.List;
 import org.slf4j.LoggerFactory;
 
 /**
- * Collects what a library's package logs until it is closed, for a failure that it reports only so.
+ * Collects what a library's package logs until this is closed. Some failures are reported only in
+ * that log.
  */
 public final class WarningCapture implements AutoCloseable {
   private final Logger logger;

@@ -28,7 +28,10 @@ import org.yaml.snakeyaml.resolver.Resolver;
 final class Documents {
   private static final int MAX_DEPTH = 100;
 
-  /** Counted after aliases are expanded, as a few lines of them can stand for billions. */
+  /**
+   * Values are counted after aliases are expanded, as a few lines of aliases can stand for
+   * billions.
+   */
   private static final int MAX_VALUES = 500_000;
 
   private static final Pattern FENCE = Pattern.compile("(?m)^```\\w*[ \\t]*$");

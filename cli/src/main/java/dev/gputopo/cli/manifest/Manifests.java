@@ -69,7 +69,7 @@ public record Manifests(
     }
   }
 
-  /** An error names the file. */
+  /** Parses the file's objects. The message of a parse error names the file. */
   static List<JsonNode> objects(TextFile file) {
     try {
       return Documents.parse(file.text()).stream().flatMap(Manifests::withoutLists).toList();
@@ -78,7 +78,10 @@ public record Manifests(
     }
   }
 
-  /** Replaces a list by its items. Those of a PodList do not repeat their kind, so they get it. */
+  /**
+   * Replaces a list by its items. The items of a PodList have no {@code kind}, so it is added from
+   * the list's.
+   */
   private static Stream<JsonNode> withoutLists(JsonNode document) {
     JsonNode items = document.isArray() ? document : document.path("items");
     if (!items.isArray()) {

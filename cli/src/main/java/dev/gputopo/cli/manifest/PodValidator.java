@@ -17,7 +17,7 @@ import io.fabric8.kubernetes.api.model.Pod;
 
 /** Checks the types in a pod from a file, as the API server would. */
 final class PodValidator {
-  // Shared, as a mapper takes far longer to learn the Pod class than to read a pod.
+  // The mapper is shared, as it takes far longer to learn the Pod class than to read a pod.
   private static final JsonMapper MAPPER =
       JsonMapper.builder().disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES).build();
 

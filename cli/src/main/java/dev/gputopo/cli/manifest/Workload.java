@@ -22,7 +22,7 @@ public record Workload(String source, ObjectNode pod, List<String> notes) {
   /** The groups of Kubernetes' own workloads, whose templates are always whole pods. */
   private static final Pattern BUILT_IN = Pattern.compile("(v1|apps/.*|batch/.*)?");
 
-  /** As in {@code Deployment/chat}. */
+  /** Returns a name such as {@code Deployment/chat}. */
   static String nameOf(JsonNode object) {
     return object.path("kind").asText("?")
         + "/"
@@ -33,7 +33,9 @@ public record Workload(String source, ObjectNode pod, List<String> notes) {
     return (source + " ").startsWith(nameOf(object) + " ");
   }
 
-  /** A Pod itself, or the pods that another object's controller would create. */
+  /**
+   * Returns the object itself if it is a Pod, or else the pods that its controller would create.
+   */
   static List<Workload> in(JsonNode object, ObjectIndex others) {
     String name = nameOf(object);
     if (object.path("kind").asText().equals("Pod")) {

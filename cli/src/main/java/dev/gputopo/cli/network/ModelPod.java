@@ -25,12 +25,13 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**
- * The user's pod that the probe's pods are shaped like, with what had to be looked up around it.
+ * The user's pod that the probe's pods are modelled on, with its owners, labels and claims.
  *
  * @param pod as its author wrote it, without gputopo's tuning
  * @param owners its controller, that one's controller, and so on
- * @param labels those that a policy selects on, and no controller or Service does
- * @param claims each ResourceClaim that it names
+ * @param labels the pod's labels that a policy selects on, and that no controller or Service
+ *     selects on
+ * @param claims looks up a ResourceClaim by name
  */
 public record ModelPod(
     PodJson pod,
@@ -40,7 +41,10 @@ public record ModelPod(
     Function<String, Optional<JsonNode>> claims) {
   private static final int MAX_OWNERS = 4;
 
-  /** Takes the first pod with GPUs. With no cluster to ask about Services, it keeps no label. */
+  /**
+   * Takes the input's first pod with GPUs. It keeps no labels, as only a cluster can tell which
+   * ones a Service selects on.
+   */
   public static ModelPod of(ManifestFiles input, String defaultNamespace) {
     if (!input.errors().isEmpty()) {
       throw new BadInputException(input.errors().getFirst());
@@ -127,7 +131,10 @@ public record ModelPod(
                 .or(() -> cluster.read(ReferenceKind.CLAIM, namespace, name, _ -> true)));
   }
 
-  /** Returns the first value that the pod or one of its owners has under this path. */
+  /**
+   * Returns the value of a label or annotation from the pod, or else from the first owner that has
+   * it. {@code field} is "labels" or "annotations".
+   */
   Optional<String> inherited(String field, String key) {
     return Stream.concat(Stream.of(pod.json()), owners.stream())
         .map(object -> object.path("metadata").path(field).path(key))
@@ -137,7 +144,9 @@ public record ModelPod(
   }
 
   /**
-   * A custom controller shows no selector. It selects on labels of its own, which have a prefix.
+   * Returns whether one of the pod's controllers may select on this label. A custom controller
+   * shows no selector, so any label with a prefix other than {@code app.kubernetes.io/} may be its
+   * own.
    */
   private boolean controllerMaySelectOn(String key) {
     return (key.contains("/") && !key.startsWith("app.kubernetes.io/"))

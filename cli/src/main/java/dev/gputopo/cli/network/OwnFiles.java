@@ -9,7 +9,8 @@ import java.nio.file.StandardCopyOption;
 import java.util.stream.Stream;
 
 /**
- * Copies gputopo out of its image, which has no {@code cp}, for a pod with another image to run.
+ * Copies gputopo out of its image, so that a container with another image can run it. The image has
+ * no {@code cp}.
  */
 public final class OwnFiles {
   private OwnFiles() {}

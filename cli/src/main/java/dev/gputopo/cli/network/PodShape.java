@@ -17,8 +17,8 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * Copies what decides a pod's devices, network and node. It lists what is safe to copy, so anything
- * else, such as a Secret or a persistent volume, is left out.
+ * Copies the fields that decide a pod's devices, network and node. Only listed fields are copied,
+ * so anything else, such as a Secret or a persistent volume, is left out.
  */
 final class PodShape {
   private static final List<String> POD_FIELDS =
@@ -42,7 +42,10 @@ final class PodShape {
       Pattern.compile(
           "k8s\\.v1\\.cni\\.cncf\\.io/networks|v1\\.multus-cni\\.io/default-network|networking\\.gke\\.io/(default-)?interfaces?|nvidia\\.com/.*|gputopo\\.dev/(?!group).*");
 
-  /** They would reach gputopo's own JVM, or give a pod another's rank or token. */
+  /**
+   * These variables are not copied. They would affect gputopo's own JVM, or give a pod another
+   * pod's rank or token.
+   */
   private static final Pattern OTHER_VARIABLES =
       Pattern.compile(
           "JAVA_TOOL_OPTIONS|JDK_JAVA_OPTIONS|_JAVA_OPTIONS|JOB_COMPLETION_INDEX|GPUTOPO_PROBE_.*");
@@ -56,7 +59,10 @@ final class PodShape {
     return kept;
   }
 
-  /** The spec has one container: the pod's first with GPUs, with no command. */
+  /**
+   * Returns a pod spec with one container: a copy of the pod's first GPU container, without its
+   * command.
+   */
   static ObjectNode spec(PodJson pod, Consumer<String> warn) {
     ObjectNode original = pod.json().withObjectProperty("spec").deepCopy();
     ObjectNode source =
@@ -94,7 +100,7 @@ final class PodShape {
     if (original.path("affinity").has("nodeAffinity")) {
       spec.putObject("affinity").set("nodeAffinity", original.at("/affinity/nodeAffinity"));
     }
-    // What holds the pod to one node would hold every copy there.
+    // Drop the constraints that pin the pod to one node, as they would pin every copy there.
     if (spec.get("nodeSelector") instanceof ObjectNode selector) {
       selector.remove(ProbeManifests.HOSTNAME);
     }
@@ -121,7 +127,7 @@ final class PodShape {
         .forEach(item -> to.withArrayProperty(field).add(item.<JsonNode>deepCopy()));
   }
 
-  /** A fixed address belongs to the user's pod. */
+  /** Removes fixed addresses from Multus's annotation, as the user's pod already uses them. */
   private static String withoutAddresses(String networks) {
     try {
       JsonNode list = new ObjectMapper().readTree(networks);

@@ -42,7 +42,7 @@ public final class ProbeJob {
   private final Consumer<String> progress;
   private final Set<String> said = new HashSet<>();
 
-  /** By rank, for each pod that is Pending and shows why. */
+  /** The reason why each Pending pod waits, by rank. A pod that shows no reason is left out. */
   private final SortedMap<Integer, String> whyPending = new TreeMap<>();
 
   private int linesShown;
@@ -132,7 +132,7 @@ public final class ProbeJob {
           .withPropagationPolicy(DeletionPropagation.BACKGROUND)
           .delete();
     } catch (KubernetesClientException e) {
-      // Its deadline and its time to live remove it then.
+      // The Job's deadline and time to live will remove it instead.
     }
   }
 
@@ -192,7 +192,7 @@ public final class ProbeJob {
     }
   }
 
-  /** Also explains the pods that are Pending. */
+  /** Returns the pod of node 0. Also records and prints why any of the Job's pods are Pending. */
   private Optional<RankFacts> firstPod() {
     var none = new OfflineClusterView(List.of(), NodeInfo.absent("none"));
     var first = new ArrayList<RankFacts>();
@@ -216,7 +216,10 @@ public final class ProbeJob {
     return first.stream().findFirst();
   }
 
-  /** A quota or a Pod Security Standard shows only in the Job's Events. */
+  /**
+   * Returns why the Job cannot create pods. A refusal by a quota or a Pod Security Standard shows
+   * only in its Events.
+   */
   private Optional<String> whyNoPod(Job job) {
     return client
         .v1()

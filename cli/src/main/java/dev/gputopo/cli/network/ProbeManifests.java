@@ -37,7 +37,7 @@ public final class ProbeManifests {
   /**
    * What the user asked for.
    *
-   * @param image gputopo's own
+   * @param image gputopo's own image
    * @param options passed to each node's {@code probe network}
    */
   public record Request(
@@ -56,7 +56,7 @@ public final class ProbeManifests {
 
   private final String token;
 
-  /** Two tests on the host's network must not meet, so each has a port of its own. */
+  /** The rendezvous port is random, so that two tests on the host's network do not collide. */
   private final int port;
 
   public ProbeManifests(ModelPod model, Request request, Consumer<String> warn) {
@@ -80,13 +80,17 @@ public final class ProbeManifests {
     return "localhost/gputopo:" + version;
   }
 
-  /** For {@code --dry-run}. Without the Service's address, the pods find it by its name. */
+  /**
+   * Returns all the objects, for {@code --dry-run}. The Service has no address yet, so the pods
+   * find it by name.
+   */
   public List<ObjectNode> all() {
     return Stream.concat(Stream.of(job, service, secret(name)), claimTemplates.stream()).toList();
   }
 
   /**
-   * The pods wait for this Secret, so the Service's address can be put in it after the Job exists.
+   * Returns the Secret with the token and the rendezvous address. The pods wait for it, so it can
+   * be created after the Job, once the Service has an address.
    */
   ObjectNode secret(String host) {
     ObjectNode secret = object("v1", "Secret", name);
@@ -131,7 +135,7 @@ public final class ProbeManifests {
                   Stream.of(labels, object.withObject("/metadata/labels"))
                       .forEach(each -> each.put(key, queue)));
     }
-    // A mesh's sidecar would keep the Job from ending.
+    // A service mesh's sidecar would keep the Job from ending.
     ObjectNode annotations =
         template.withObject("/metadata/annotations").put("sidecar.istio.io/inject", "false");
     PodShape.annotations(model.pod()).forEach(annotations::put);
@@ -191,7 +195,10 @@ public final class ProbeManifests {
     }
   }
 
-  /** Pods that name one claim would share the devices of the user's running pod. */
+  /**
+   * Replaces a named ResourceClaim by a template with the same spec. The probe's pods would
+   * otherwise share the devices of the user's running pod.
+   */
   private void giveEachPodItsOwn(ObjectNode claim, ModelPod model) {
     String shared = claim.path("resourceClaimName").asText();
     if (!shared.isEmpty()) {
@@ -211,7 +218,10 @@ public final class ProbeManifests {
     }
   }
 
-  /** It meets the restricted Pod Security Standard wherever the user's container does. */
+  /**
+   * Returns the init container that copies gputopo into the pod. It meets the restricted Pod
+   * Security Standard wherever the user's container does.
+   */
   private ObjectNode copier(JsonNode usersContext) {
     ObjectNode container =
         JsonNodeFactory.instance

@@ -76,7 +76,7 @@ public final class ClusterOptions {
     return Kubeconfig.client(config());
   }
 
-  /** For a command with a time-out of its own. {@code --request-timeout} wins over it. */
+  /** Returns a client with the command's own time-out. {@code --request-timeout} overrides it. */
   public KubernetesClient client(Duration timeout) {
     return Kubeconfig.client(config(Optional.of(timeout)));
   }
@@ -93,7 +93,10 @@ public final class ClusterOptions {
             .formatted(ApiErrors.describe(failure), server);
   }
 
-  /** Takes the context's namespace, where there is one. */
+  /**
+   * Returns the namespace of {@code -n}, or else {@code otherwise} (the context's namespace), or
+   * else "default".
+   */
   public String namespace(@Nullable String otherwise) {
     return Names.namespace(requireNonNullElse(namespace, requireNonNullElse(otherwise, "default")));
   }

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** The {@code --from} option, and those for when it is absent. */
+/** The {@code --from} option, and the options for reading this machine when it is absent. */
 public final class FromOption {
   @Option(
       names = "--from",
@@ -46,7 +46,10 @@ public final class FromOption {
     return () -> Scan.of(Capture.read(Inputs.path(given)));
   }
 
-  /** The input as logs with or without a topology. Empty if the option was not given. */
+  /**
+   * Reads the input as logs, with or without a topology. Returns empty if {@code --from} was not
+   * given.
+   */
   public Optional<BugReport> report(CommandContext main) {
     String given = path;
     if (given == null) {

@@ -49,7 +49,8 @@ public final class Inputs {
   }
 
   /**
-   * Reads HOST:PORT, or HOST alone. It is not looked up yet. An IPv6 address stands in brackets.
+   * Parses HOST:PORT, or HOST alone, without resolving the host. An IPv6 address must be in
+   * brackets.
    */
   public static InetSocketAddress address(String option, String text, int defaultPort) {
     Matcher parts =

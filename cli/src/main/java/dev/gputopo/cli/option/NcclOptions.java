@@ -22,7 +22,7 @@ public final class NcclOptions {
       description = "The libnccl.so.2 for --probe-nccl. Default: search the usual places.")
   @Nullable String library;
 
-  /** Empty if the all-reduce probe is off. */
+  /** Returns the request for the all-reduce probe, or empty if that probe is off. */
   public Optional<NcclRequest> request(boolean probesEnabled) {
     if (enabled && !probesEnabled) {
       throw new BadInputException("--probe-nccl needs --probe");
@@ -33,7 +33,10 @@ public final class NcclOptions {
     return Optional.of(NcclRequest.of(library(library))).filter(_ -> enabled);
   }
 
-  /** A directory stands for the NCCL or RCCL in it. */
+  /**
+   * Returns the library's absolute path. For a directory, it returns the RCCL or NCCL library in
+   * it.
+   */
   public static Optional<Path> library(@Nullable String given) {
     if (given != null && (given.isBlank() || given.chars().anyMatch(Character::isISOControl))) {
       throw new BadInputException("the path of NCCL is empty, or has a control character");

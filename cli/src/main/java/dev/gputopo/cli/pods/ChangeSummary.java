@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param changed how many of the pods would change
  * @param partlyTuned how many need a setting that may not arrive
- * @param changes by setting
- * @param shapes by kind of node
+ * @param changes one entry for each setting and new value
+ * @param shapes one entry for each kind of node
  * @param loseCustomAllReduce the pods whose engine would no longer use its own all-reduce kernel
  */
 public record ChangeSummary(

@@ -10,8 +10,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * One GPU pod. What does not apply is null.
  *
- * @param policy the one that tuned it, or else the one that would select it today
- * @param profile the one that it has, or else the one that it would get
+ * @param policy the policy that tuned the pod, or else the one that would select it today
+ * @param profile the profile that the pod has, or else the one that it would get
  * @param changes what a restart would change; for an audited pod, what enforcing the policy would
  * @param shape the kind of its node
  * @param unreached each setting that it needs and may not have

@@ -66,7 +66,7 @@ public final class PodSurvey {
    * Returns the rows, sorted by namespace and name.
    *
    * @param namespace empty for all
-   * @param trial policies that are taken as applied, for the rows' settings but not for their
+   * @param trial the policies of {@code --policy}. They affect the rows' settings but not their
    *     states
    */
   public static List<PodRow> of(
@@ -105,7 +105,7 @@ public final class PodSurvey {
             .withFields("spec.nodeName!="),
         json -> survey.read(json).ifPresent(listed::add));
     if (!listed.isEmpty()) {
-      // One list of the nodes, in place of a request for each.
+      // List the nodes once, in place of a request for each.
       var _ = cluster.fleet();
       GpuNode.list(client, "")
           .forEach(node -> survey.shapes.put(node.name(), node.shape().intern()));
@@ -116,7 +116,7 @@ public final class PodSurvey {
         .toList();
   }
 
-  /** Empty for a pod without GPUs. */
+  /** Returns the pod's model and annotations, or empty for a pod without GPUs. */
   private Optional<Listed> read(ObjectNode json) {
     var pod = new PodJson(json);
     if (!pod.mayAskForGpus()) {
@@ -144,7 +144,10 @@ public final class PodSurvey {
             info, pod.annotation(Keys.PROFILE).intern(), pod.annotation(Keys.REASON).intern()));
   }
 
-  /** Admission never read an untouched pod's claims and ConfigMaps. Like pods share one reading. */
+  /**
+   * Resolves the claims and ConfigMaps of a pod that admission left untouched, and so never
+   * resolved. Pods with the same references share one result.
+   */
   private PodModel withReferences(PodJson pod, PodModel model) {
     JsonNode spec = pod.json().path("spec");
     List<Object> key =
@@ -174,7 +177,7 @@ public final class PodSurvey {
                                 container -> container.allDevices().anyMatch(this::isGpu))
                             .containers());
               } catch (BadInputException e) {
-                // Past a limit of admission. The pod is judged by its own spec.
+                // The references exceed a limit of admission, so the pod is judged by its own spec.
                 return model.containers();
               }
             }));
@@ -209,7 +212,10 @@ public final class PodSurvey {
         && !webhookNamespaces.matches(cluster.namespaceLabels(pod.namespace()));
   }
 
-  /** The state is today's. All else is what the pod would get after a restart. */
+  /**
+   * Returns a row for {@code --policy}. It has the pod's present state, and otherwise what the pod
+   * would get after a restart.
+   */
   private PodRow previewRow(Listed pod) {
     PodRow now = row(pod);
     if (isOutsideTheWebhook(pod.info())) {
@@ -262,12 +268,13 @@ public final class PodSurvey {
     List<String> unreached = drift.unreached();
     if (today.filter(Plan::audit).isPresent()
         && (state == PodDrift.State.UNSELECTED || state == PodDrift.State.AUDITED)) {
-      // An Audit policy is also summed up for the pods that are older than it.
+      // A pod that is older than an Audit policy also counts in that policy's summary.
       state = PodDrift.State.AUDITED;
       unreached = today.get().unreached();
     } else if (state == PodDrift.State.TUNED
         && today.filter(plan -> !plan.policy().name().equals(info.policy())).isPresent()) {
-      // Another policy has taken over and gives the same values, so it has the same gaps.
+      // Another policy has taken over and gives the same values, so its unreached settings apply to
+      // this pod.
       unreached = today.get().unreached();
       state = unreached.isEmpty() ? state : PodDrift.State.PARTLY_TUNED;
     }
@@ -286,7 +293,10 @@ public final class PodSurvey {
         drift.disagreements());
   }
 
-  /** Selects every namespace if the webhook is not registered, or may not be read. */
+  /**
+   * Returns the webhook's namespace selector. It selects every namespace if the webhook is not
+   * registered, or may not be read.
+   */
   private static Selector webhookNamespaces(KubernetesClient client) {
     try {
       return client.resources(MutatingWebhookConfiguration.class).list().getItems().stream()

@@ -22,7 +22,10 @@ public record PodsReport(
     List<ChangeSummary> audits,
     @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable ChangeSummary preview) {
 
-  /** Takes the names of the policies of {@code --policy}, or none. */
+  /**
+   * Builds the report. {@code previewed} has the names of the policies of {@code --policy}, and is
+   * empty without that option.
+   */
   public static PodsReport of(List<PodRow> pods, List<String> previewed) {
     var counts = new LinkedHashMap<String, Long>();
     for (PodDrift.State state : PodDrift.State.values()) {

@@ -25,20 +25,23 @@ import java.util.function.Predicate;
 
 /**
  * Asks NCCL's RAS service for a job's status. It sends nothing that changes the job. Before NCCL
- * 2.29.2 a query can crash a rank, so it first learns the release from a command that asks for
- * nothing.
+ * 2.29.2 a status query can crash a rank, so it first sends an invalid MONITOR command, whose error
+ * tells the newer releases from the older ones.
  */
 public final class RasClient {
   public static final int DEFAULT_PORT = 28_028;
 
-  /** A stopped rank accepts connections and never answers. */
+  /**
+   * Each short command has this time limit, as a stopped rank accepts connections and never
+   * answers.
+   */
   private static final Duration HANDSHAKE = Duration.ofSeconds(3);
 
   private static final Duration REPORT = Duration.ofSeconds(30);
   private static final int ATTEMPTS = 12;
   private static final int MAX_LINE = 1024;
 
-  /** Why there is no report, as a key of the catalogue. */
+  /** Thrown when there is no report. {@code key} names the catalogue entry that says why. */
   public static final class Unanswered extends Exception {
     public final String key;
 
@@ -59,7 +62,10 @@ public final class RasClient {
     this.isOfThisJob = isOfThisJob;
   }
 
-  /** Any one rank answers for the whole job, so it tries the next after each failure. */
+  /**
+   * Returns one report. Any rank answers for the whole job, so after a failure it tries the next
+   * dialer.
+   */
   public RasReport sample() throws Unanswered, InterruptedException {
     var why = new Unanswered("ras.unanswered", "no rank runs");
     for (int attempt = 0; attempt < ATTEMPTS && !dialers.isEmpty(); attempt++) {
@@ -122,7 +128,10 @@ public final class RasClient {
     return scan.ras.reports;
   }
 
-  /** Each command waits for its reply, as the service would run the next one after an error too. */
+  /**
+   * Sends one command and returns its reply. Commands are sent one at a time, as the service would
+   * run a queued one even after an error.
+   */
   private static String command(RasConnection connection, String command)
       throws IOException, TimeoutException, Unanswered, InterruptedException {
     try {

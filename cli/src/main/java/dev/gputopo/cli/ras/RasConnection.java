@@ -20,7 +20,10 @@ public record RasConnection(
     implements Closeable {
   private static final int CONNECT_MILLIS = 3000;
 
-  /** Makes a new connection each time. Ranks that share a port take them in turn. */
+  /**
+   * Opens a new connection on each call. Where ranks share a port, successive connections may reach
+   * different ranks.
+   */
   public interface Dialer {
     RasConnection dial() throws IOException;
   }
@@ -40,7 +43,10 @@ public record RasConnection(
     };
   }
 
-  /** Forwards through pipes, so that no port on this machine leads to the job. */
+  /**
+   * Returns a dialer that port-forwards to the pod. It uses pipes, so that no local port gives
+   * access to the job.
+   */
   public static Dialer to(PodResource pod, int port) {
     return () -> {
       Pipe up = Pipe.open();

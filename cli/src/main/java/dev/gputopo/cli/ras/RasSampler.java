@@ -34,7 +34,8 @@ public final class RasSampler {
   }
 
   /**
-   * A LeaderWorkerSet's replicas, and pods that are no ranks, are each a job of their own to NCCL.
+   * Samples each NCCL job among these pods. Each replica of a LeaderWorkerSet is a separate job,
+   * and so is each pod that is in no group.
    */
   public static Traces of(KubernetesClient client, List<RankFacts> pods, boolean force, Hits hits)
       throws InterruptedException {
@@ -111,9 +112,10 @@ public final class RasSampler {
   }
 
   /**
-   * On the host's network another job may answer. Its ranks would be more than this job's GPUs,
-   * fewer than its pods, or partly on other hosts. None need be at a pod's address, as NCCL may
-   * have chosen another interface.
+   * Returns whether the report can be from this job, as another job may answer on the host's
+   * network. A report is rejected if it has more ranks than the job has GPUs, fewer ranks than it
+   * has running pods, or only some of its hosts at the pods' addresses. A report with no host at a
+   * pod's address is accepted, as NCCL may have chosen another interface.
    */
   static boolean fits(RasReport report, List<RankFacts> running, List<RankFacts> all) {
     if (running.stream().noneMatch(RankFacts::usesHostNetwork)

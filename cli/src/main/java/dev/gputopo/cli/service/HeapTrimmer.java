@@ -22,7 +22,10 @@ public final class HeapTrimmer {
 
   private HeapTrimmer() {}
 
-  /** Says so if the heap was still full after the last full collection. */
+  /**
+   * Returns a reason to fail the liveness check if the heap was still full after the last full
+   * collection.
+   */
   public static Optional<String> whyFull() {
     return Optional.of("the heap is full, even after a collection").filter(_ -> full);
   }

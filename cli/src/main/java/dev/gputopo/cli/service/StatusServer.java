@@ -20,8 +20,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * {@code /healthz}, {@code /readyz} and {@code /metrics}, over plain HTTP. It reads no request
- * body.
+ * Serves {@code /healthz}, {@code /readyz} and {@code /metrics} over plain HTTP. It reads no
+ * request body.
  */
 public final class StatusServer implements AutoCloseable {
   private static final Pattern ADDRESS = Pattern.compile("(?:(.*):)?(\\d{1,5})");
@@ -60,7 +60,7 @@ public final class StatusServer implements AutoCloseable {
     server.start();
   }
 
-  /** {@code HOST:PORT}; without a host, every address. */
+  /** Parses {@code [HOST:]PORT}. Without a host, the server listens on every address. */
   public static InetSocketAddress parse(String text) {
     Matcher parts = ADDRESS.matcher(text);
     if (!parts.matches() || Integer.parseInt(parts.group(2)) > MAX_PORT) {

@@ -35,8 +35,8 @@ public final class DisplayText {
   }
 
   /**
-   * For JSON, and YAML whose strings are all quoted: writes unprintable characters as escapes,
-   * which loses nothing.
+   * Replaces unprintable characters by escapes. That loses nothing in JSON, or in YAML whose
+   * strings are all quoted.
    */
   static String escaped(String document) {
     return Excerpt.UNPRINTABLE

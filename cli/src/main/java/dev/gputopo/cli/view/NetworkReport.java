@@ -55,7 +55,7 @@ public record NetworkReport(
   /**
    * One all-reduce.
    *
-   * @param nodes their ranks
+   * @param nodes the ranks of the nodes that took part
    * @param gbytes the bus bandwidth in GB/s
    */
   public record Run(

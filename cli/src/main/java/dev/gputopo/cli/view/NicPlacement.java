@@ -33,7 +33,10 @@ public record NicPlacement(List<List<Nic>> byGpu) {
     return Math.min(DEPTH, byGpu.stream().mapToInt(List::size).max().orElse(0));
   }
 
-  /** Empty if the GPU has no NIC in that row. */
+  /**
+   * Returns the NIC's name, or "+N more" in a last row that overflows. Returns empty text if the
+   * GPU has no NIC in that row.
+   */
   public String label(int gpu, int depth) {
     int count = byGpu.get(gpu).size();
     return depth >= count

@@ -40,7 +40,7 @@ public final class Catalogue {
 
   private Catalogue() {}
 
-  /** In the order in which their patterns are tried. */
+  /** Returns the entries for findings, in the order in which their patterns are tried. */
   public static Collection<CatalogueEntry> findings() {
     return FINDINGS.values();
   }
@@ -57,7 +57,10 @@ public final class Catalogue {
     return requireNonNull(NOT_CHECKED.get(key), key);
   }
 
-  /** Returns those that may take the entry's place by their {@code use-if}. */
+  /**
+   * Returns the entry's variants that have a {@code use-if}. Such a variant replaces the entry when
+   * its condition holds.
+   */
   public static Stream<CatalogueEntry> variantsOf(CatalogueEntry entry) {
     return (entry.kind() == CatalogueEntry.Kind.NOT_CHECKED ? notChecked() : findings())
         .stream()

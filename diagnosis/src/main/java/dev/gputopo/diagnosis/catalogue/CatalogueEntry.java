@@ -15,32 +15,35 @@ import java.util.regex.Pattern;
 public record CatalogueEntry(String key, Kind kind, Map<String, List<String>> fields) {
   /** The level of a finding, and what its line says about a job's failure. */
   public enum Kind {
-    /** It ends a rank, and explains the errors of the others. */
+    /** The fault ends a rank, and explains the errors of the other ranks. */
     CAUSE,
-    /** It needs action, but does not explain other errors. */
+    /** The fault needs action, but does not explain other errors. */
     PROBLEM,
     /**
-     * It is a guess, so it stands last. Its line is a problem only if nothing else explains a
-     * failure.
+     * The finding is a guess, so it is listed last. Its line is a problem only if nothing else
+     * explains a failure.
      */
     SUSPECT,
     NOTE,
     OK,
     /** The account may not read what a check needs. */
     UNCHECKED,
-    /** It is a question that stays open, and no finding. */
+    /** The entry names something that could not be checked, and is not a finding. */
     NOT_CHECKED,
-    /** A rank ended for a reason that the line does not give. A cause explains it. */
+    /** A rank ended for a reason that the line does not give. A {@link #CAUSE} may explain it. */
     CRASH,
-    /** It may have been handled, so it counts only shortly before a failure. */
+    /** The exception may have been handled, so it counts only if a failure follows shortly. */
     EXCEPTION,
-    /** A warning of NCCL's that is not known further. It counts only just before NCCL's error. */
+    /**
+     * The line is an NCCL warning that no other entry matches. It counts only just before NCCL's
+     * error.
+     */
     WARNING,
-    /** A network fault, unless a cause or a crash explains it. */
+    /** The line shows a network fault, unless a cause or a crash explains it. */
     NETWORK,
-    /** It shows a failure and names no cause. */
+    /** The line shows a failure and names no cause. */
     SYMPTOM,
-    /** It only keeps a later entry from taking the line. */
+    /** The entry only keeps later entries from matching the line. */
     HARMLESS;
 
     /** Whether such a line can become a finding. */

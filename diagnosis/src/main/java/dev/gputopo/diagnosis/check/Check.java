@@ -5,7 +5,10 @@ import java.util.Set;
 
 /** Judges the facts of a job. The words of its findings are in the catalogue. */
 public interface Check {
-  /** What it cannot do its whole work without. Whatever is missing is listed as not checked. */
+  /**
+   * Returns the inputs that the check needs to do all its work. Each missing one is listed as not
+   * checked.
+   */
   default Set<Input> needs() {
     return Set.of();
   }

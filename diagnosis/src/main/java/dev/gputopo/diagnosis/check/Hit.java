@@ -35,7 +35,7 @@ public final class Hit {
     guess = entry.kind() == CatalogueEntry.Kind.SUSPECT;
   }
 
-  /** Makes it a note, unless the fault hurts this job. */
+  /** Lowers the finding to a note if the condition is false. */
   public Hit problemIf(boolean condition) {
     hurts = condition;
     return this;
@@ -47,7 +47,7 @@ public final class Hit {
     return this;
   }
 
-  /** A guess fits what the input shows, and nothing confirms it. */
+  /** Sets whether the hit is a guess: it fits the input, but nothing confirms it. */
   public Hit asGuess(boolean condition) {
     guess = condition;
     return this;
@@ -61,13 +61,16 @@ public final class Hit {
     return entry.key().equals(other.key());
   }
 
-  /** Unless it has a subject, the ranks and hosts that wrote the lines become that. */
+  /**
+   * Attaches the log lines that show the fault. If the hit has no subject, the ranks and hosts that
+   * wrote them become its subject.
+   */
   public Hit shownBy(Occurrences evidence) {
     lines = evidence;
     return this;
   }
 
-  /** Keeps those who wrote its lines from being named, as they may be innocent. */
+  /** Keeps the writers of the log lines from becoming the subject, as they may be innocent. */
   public Hit withoutSubject() {
     blamesWriters = false;
     return this;
@@ -140,7 +143,10 @@ public final class Hit {
         .orElse(entry);
   }
 
-  /** The step asks to remove only what is set, and to set only what is not. */
+  /**
+   * Returns the next step. It asks to remove only variables that are set, and suggests only a
+   * workaround that is not set yet.
+   */
   private String step(CatalogueEntry words, JobFacts facts) {
     String step =
         words.filled("next", values).replace("`gputopo probe network`", networkProbe(facts));
@@ -176,7 +182,10 @@ public final class Hit {
         .orElse("`gputopo probe network`");
   }
 
-  /** Returns what stands in its place once the user has accepted it, so that it is still seen. */
+  /**
+   * Returns the "not checked" entry that replaces this hit when the user has ignored its check, so
+   * that it stays visible. A hit that is OK or not checked is returned as it is.
+   */
   public Hit ignored() {
     if (kind() == CatalogueEntry.Kind.NOT_CHECKED || kind() == CatalogueEntry.Kind.OK) {
       return this;

@@ -26,12 +26,12 @@ public final class Hits {
     this.ignored = ignored;
   }
 
-  /** Returns a view that passes over the findings which the pod's author has accepted. */
+  /** Returns a view that applies the pod's ignore annotation to each hit that is added. */
   public Hits of(RankFacts pod) {
     return new Hits(all, subject, pod::ignores);
   }
 
-  /** Returns a view whose hits are about this. */
+  /** Returns a view that appends {@code part} to the subject of each hit that is added. */
   public Hits about(String part) {
     return new Hits(all, (subject + " " + part).strip(), ignored);
   }

@@ -13,7 +13,10 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Function;
 
-/** Ranks, pods or hosts by a value that they should have in common, in the order of the values. */
+/**
+ * Groups ranks, pods or hosts by a value that they should have in common. The groups are sorted by
+ * value.
+ */
 public record Tally<T>(SortedMap<String, List<T>> members) {
   private static final int MAX_VALUES_SHOWN = 4;
 
@@ -25,7 +28,7 @@ public record Tally<T>(SortedMap<String, List<T>> members) {
     return members.size() < 2;
   }
 
-  /** Gives "Ring (a, b); unset (c)". */
+  /** Returns text such as "Ring (a, b); unset (c)". */
   public String describe(Function<T, String> name) {
     return members.entrySet().stream()
             .limit(MAX_VALUES_SHOWN)

@@ -44,7 +44,10 @@ public record ContainerFacts(
   /** Whole GPUs that the default policy does not count. */
   private static final Set<String> OTHER_GPUS = Set.of("amd.com/gpu", "volcano.sh/vgpu-number");
 
-  /** Returns those with GPUs, by the count of any policy. */
+  /**
+   * Returns the pod's containers that have GPUs. Each gets the highest count that any policy gives
+   * it.
+   */
   public static List<ContainerFacts> of(
       PodJson pod, PodInfo info, String namespace, ClusterView cluster) {
     if (info.model().isEmpty()) {
@@ -97,7 +100,9 @@ public record ContainerFacts(
     return model.showsImexChannel() || model.references().claimsImexChannel();
   }
 
-  /** The variables in effect. An empty one of gputopo's changes nothing. */
+  /**
+   * Returns the variables in effect. An empty value from gputopo does not override the author's.
+   */
   public Map<String, String> variables() {
     var all = new TreeMap<>(own);
     injected.forEach(
@@ -107,8 +112,8 @@ public record ContainerFacts(
   }
 
   /**
-   * Returns the value of any variable. One that the manifest does not show is a reference to
-   * itself.
+   * Returns the value of any variable. If it is set but the manifest does not show its value,
+   * returns "$NAME".
    */
   public Optional<String> variable(String name) {
     var user = new UserSettings(json.spec(), _ -> false);

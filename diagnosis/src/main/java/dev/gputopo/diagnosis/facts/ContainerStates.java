@@ -66,7 +66,9 @@ public final class ContainerStates {
         .min(Comparator.comparing(Failure::at));
   }
 
-  /** Empty where nothing says why, and for a pod that is not pending. */
+  /**
+   * Returns why the pod is Pending. Returns empty if it is not, or if its status gives no reason.
+   */
   public static Optional<String> whyPending(RankFacts pod) {
     if (!pod.phase().equals("Pending")) {
       return Optional.empty();
@@ -111,7 +113,7 @@ public final class ContainerStates {
     return Stream.concat(unschedulable, waiting).findFirst();
   }
 
-  /** The second half of the scheduler's message repeats the first, for preemption. */
+  /** Drops the part of the scheduler's message about preemption, which repeats the first part. */
   private static String withoutPreemption(String message) {
     return Excerpt.line(
         message.replaceFirst("(?s)\\.? (?:no new claims to deallocate, )?preemption:.*", ""));

@@ -13,7 +13,7 @@ import java.util.stream.Stream;
  * as it does for NCCL.
  *
  * @param subject what to call their owner in a finding
- * @param container empty for those of the logs
+ * @param container empty for the variables that only the logs show
  * @param multiGpu whether their owner uses more than one GPU of its node
  */
 public record Environment(
@@ -40,12 +40,15 @@ public record Environment(
     return firstOf(Variables.P2P_DISABLE + "=1", Variables.P2P_LEVEL + "=(?:LOC|0)");
   }
 
-  /** The setting that turns RDMA off, likewise. */
+  /** The setting that turns RDMA off, as NAME=VALUE, if there is one. */
   public Optional<String> rdmaOff() {
     return firstOf("NCCL_IB_DISABLE=1", "NCCL_NET=(?i:socket)");
   }
 
-  /** PyTorch reads the first of the allocator's three names that exists. */
+  /**
+   * Returns whether PyTorch's allocator uses expandable segments. Of its three variables, only the
+   * first that is set counts.
+   */
   public boolean hasExpandableSegments() {
     return Variables.ALLOCATOR_NAMES.stream()
         .filter(variables::containsKey)
@@ -65,7 +68,10 @@ public record Environment(
         .findFirst();
   }
 
-  /** A reference to another variable may expand to a valid value. */
+  /**
+   * Returns whether the value needs no expansion. Any other value cannot be judged, as it may
+   * expand to a valid one.
+   */
   public static boolean isLiteral(String value) {
     return !value.contains("$") && !value.contains("`");
   }

@@ -15,14 +15,15 @@ import java.util.Optional;
 import java.util.function.Function;
 
 /**
- * All that a command has gathered about one job, pod or machine. The commands differ only in this.
+ * All that a command has gathered about one job, pod or machine. Every command runs the same checks
+ * on these facts.
  *
  * @param ranks the pods that are asked about
  * @param group all the pods of their job, which are compared with each other
  * @param subjects gives what to call a rank in a finding, or empty text where only one is asked
  *     about
  * @param logs empty where none were read
- * @param whyNoTopology for an input that should have had one, and has not
+ * @param whyNoTopology why an input that should have a topology has none; otherwise empty
  */
 public record JobFacts(
     Scope scope,
@@ -85,7 +86,7 @@ public record JobFacts(
         Scope.MACHINE, List.of(), List.of(), _ -> "", List.of(), logs, List.of(), whyNoTopology);
   }
 
-  /** Only what the pod's spec shows. Its node's own faults are left out. */
+  /** Returns facts with only the pod's spec. Its node's own faults are left out. */
   public static JobFacts ofManifest(RankFacts rank, String subject) {
     return new JobFacts(
         Scope.MANIFEST,
@@ -127,7 +128,10 @@ public record JobFacts(
         "");
   }
 
-  /** NCCL's own count decides. Without it, the log, the commands and the ranks' nodes do. */
+  /**
+   * Returns whether the job runs on several nodes. NCCL's own count decides. Without it, the logs,
+   * the commands and the ranks' nodes do.
+   */
   public boolean spansNodes() {
     if (logs.nccl().nodes() > 0) {
       return logs.nccl().nodes() > 1;
@@ -175,14 +179,14 @@ public record JobFacts(
     return node().flatMap(LinkSummary::model).or(logs.scan().tests::model);
   }
 
-  /** The whole job's variables. Those of the pods count before those that the logs show. */
+  /** Returns the whole job's variables. A pod's value overrides the one that the logs show. */
   public Environment environment() {
     Map<String, String> all = logs.scan().environment.variables();
     ranks.forEach(rank -> all.putAll(rank.variables()));
     return new Environment("", all, Optional.empty(), node(), multiGpu());
   }
 
-  /** Those of each container, and then those that only the logs show. */
+  /** Returns the variables of each container, and then the variables that only the logs show. */
   public List<Environment> environments() {
     var all = new ArrayList<Environment>();
     Map<String, String> rest = logs.scan().environment.variables();
@@ -209,12 +213,17 @@ public record JobFacts(
     return all;
   }
 
-  /** Those that were read as JSON, or else those in the logs. */
+  /**
+   * Returns the RAS samples that were taken live or read as JSON, or else the text reports in the
+   * logs.
+   */
   public List<RasReport> rasSamples() {
     return traces.ras().isEmpty() ? logs.scan().ras.reports : traces.ras();
   }
 
-  /** Gives "rank 72 in pod train-9 on gpu7", with what is known of that. */
+  /**
+   * Returns text such as "rank 72 in pod train-9 on gpu7", without the parts that are not known.
+   */
   public String subject(List<Integer> numbers, List<String> pods) {
     List<String> nodes =
         group.stream()

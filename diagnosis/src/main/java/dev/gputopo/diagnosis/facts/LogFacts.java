@@ -61,8 +61,8 @@ public record LogFacts(LogScan scan, boolean wereRead) {
   }
 
   /**
-   * The line that shows a hang. An nccl-tests run without a result is one, unless it ended with an
-   * error.
+   * Returns the lines that show a hang. An nccl-tests run without a result counts as a hang, unless
+   * it ended with an error.
    */
   public Optional<Occurrences> hang() {
     return scan.matches

@@ -4,9 +4,9 @@ import dev.gputopo.core.hardware.RecentFaults;
 import dev.gputopo.core.topology.NodeTopology;
 
 /**
- * A machine whose own faults are asked about.
+ * A machine to check for faults.
  *
- * @param name its Node's, or empty
+ * @param name the name of its Node, or empty
  * @param jobGpus the size of the job in question, or 0 where there is none
  * @param hasImexChannel whether the pod in question brings a channel
  */

@@ -14,7 +14,8 @@ import java.util.stream.Stream;
  */
 public record NodeFacts(NodeInfo info, String kernel, RecentFaults faults) {
   /**
-   * From the labels of NVIDIA's GPU Feature Discovery or AMD's node labeller. Empty without them.
+   * Returns the driver's version from the labels of NVIDIA's GPU Feature Discovery or AMD's node
+   * labeller, or empty text without them.
    */
   public String driver() {
     Map<String, String> labels = info.labels();

@@ -49,7 +49,7 @@ public record RankFacts(
         groupOf(info, cluster));
   }
 
-  /** Follows the rules of admission, also for a pod that was never tuned. */
+  /** Returns the keys and values by which admission groups the pod, even if it was never tuned. */
   public static Map<String, String> groupOf(PodInfo info, ClusterView cluster) {
     return info.model()
         .map(
@@ -72,8 +72,8 @@ public record RankFacts(
   }
 
   /**
-   * Its node, for the GPUs that all-reduce together: the tensor-parallel size, where the command
-   * shows one.
+   * Returns the pod's node as a machine to check. The job's size is the tensor-parallel size where
+   * the command shows one, and at most the pod's GPUs.
    */
   public Optional<MachineFacts> machine() {
     int tensor =

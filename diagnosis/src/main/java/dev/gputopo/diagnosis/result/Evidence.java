@@ -19,7 +19,10 @@ public record Evidence(
     List<Integer> ranks,
     List<String> pods,
     List<String> hosts) {
-  /** Such as "rank 1 in pod train-1 on gpu7". Empty if the lines name none of these. */
+  /**
+   * Returns text such as "rank 1 in pod train-1 on gpu7", or empty text if the lines name no rank,
+   * pod or host.
+   */
   public String subject() {
     var parts = new ArrayList<String>();
     if (!ranks.isEmpty()) {
@@ -36,7 +39,7 @@ public record Evidence(
     return String.join(" ", parts);
   }
 
-  /** Gives "rank 1" or "ranks 1, 2". */
+  /** Returns text such as "rank 1" or "ranks 1, 2". */
   public static String ranks(List<Integer> numbers) {
     return named("rank", numbers.stream().map(String::valueOf).toList());
   }

@@ -21,7 +21,7 @@ public record Finding(
     String cause,
     String next,
     @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Evidence evidence) {
-  /** Most urgent first. */
+  /** The levels, with the most urgent first. */
   public enum Level implements LowerCaseNamed {
     PROBLEM,
     UNCHECKED,
@@ -29,7 +29,7 @@ public record Finding(
     OK
   }
 
-  /** Pods, nodes and logs put their own text into a finding. */
+  /** Makes the text printable, as parts of it come from pods, nodes and logs. */
   public Finding {
     subject = Excerpt.printable(subject);
     cause = Excerpt.printable(cause);

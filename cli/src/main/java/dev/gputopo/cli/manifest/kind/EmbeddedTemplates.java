@@ -17,7 +17,7 @@ final class EmbeddedTemplates {
     isKubernetesObject = object.has("kind") && object.has("apiVersion");
   }
 
-  /** With the labels by which the object's controller makes them ranks. */
+  /** Returns the object's pod templates, with the rank labels that its controller would add. */
   static List<PodTemplate> in(JsonNode object, ObjectIndex others) {
     var search = new EmbeddedTemplates(object, others);
     object.forEachEntry(
@@ -34,7 +34,7 @@ final class EmbeddedTemplates {
     if (value.at("/spec/containers").isArray()) {
       found.add(PodTemplate.of(path, value));
     } else if (value.path("kind").isTextual() && value.has("apiVersion") && value.has("spec")) {
-      // A whole object inside another, as in an AppWrapper or an OpenShift Template.
+      // This is a whole object inside another, as in an AppWrapper or an OpenShift Template.
       WorkloadKinds.pods(value, others)
           .forEach(
               inner ->
@@ -44,7 +44,8 @@ final class EmbeddedTemplates {
       IntStream.range(0, value.size())
           .forEach(index -> visit(path + "[" + index + "]", value.get(index)));
     } else {
-      // A chart's values may have a list of that name too, so only Kubernetes objects count.
+      // A Helm chart's values may also have a list named "containers", so only Kubernetes objects
+      // count.
       if (isKubernetesObject && value.path("containers").path(0).has("name")) {
         // ServingRuntimes keep the pod's labels beside its containers, and a second spec in
         // workerSpec.

@@ -39,7 +39,7 @@ final class JsonMerge {
     return array;
   }
 
-  /** Anything but an object gives an empty one. */
+  /** Returns a deep copy of an object, or an empty object for any other value. */
   static ObjectNode copyOf(JsonNode value) {
     return value instanceof ObjectNode object ? object.deepCopy() : object();
   }

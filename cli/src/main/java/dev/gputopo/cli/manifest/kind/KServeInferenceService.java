@@ -16,7 +16,10 @@ import java.util.Set;
 final class KServeInferenceService implements WorkloadKind {
   private static final String CONTAINER = "kserve-container";
 
-  /** Besides {@code model}, the older fields that are named for the model's format. */
+  /**
+   * The fields that can hold a model: {@code model}, and the older ones that are named for a
+   * format.
+   */
   private static final List<String> MODEL_FIELDS =
       List.of(
           "model",

@@ -10,7 +10,7 @@ import java.util.regex.Pattern;
 
 /** KubeAI's Model, which names an engine and a resource profile in place of a pod template. */
 final class KubeAiModel implements WorkloadKind {
-  /** As in {@code nvidia-gpu-l4:2}. */
+  /** Matches a resource profile and its count, as in {@code nvidia-gpu-l4:2}. */
   private static final Pattern PROFILE = Pattern.compile("(.+):(\\d{1,4})");
 
   @Override

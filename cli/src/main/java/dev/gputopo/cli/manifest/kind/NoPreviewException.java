@@ -8,7 +8,7 @@ public final class NoPreviewException extends RuntimeException {
     super(message);
   }
 
-  /** For an object that builds on another one, which the input lacks. */
+  /** Returns the exception for an object that builds on another one, which the input lacks. */
   static NoPreviewException needs(JsonNode object, String other) {
     return new NoPreviewException(
         "the controller of this %s builds its pods from %s. Add that with -f, or %s"

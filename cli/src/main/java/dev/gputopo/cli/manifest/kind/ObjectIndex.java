@@ -9,7 +9,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The objects of the input by kind and name, for those that build on another, such as a runtime.
+ * Indexes the input's objects by kind and name, so that a workload can look up one that it builds
+ * on, such as a runtime.
  */
 public final class ObjectIndex {
   private final Map<String, JsonNode> objects = new HashMap<>();
@@ -24,7 +25,7 @@ public final class ObjectIndex {
     this.fallback = fallback;
   }
 
-  /** Tries the kinds in order. */
+  /** Finds the object with this name, trying the kinds in order. */
   Optional<JsonNode> find(String name, String... kinds) {
     return Stream.of(kinds)
         .flatMap(kind -> Stream.ofNullable(objects.get(kind + "/" + name)))

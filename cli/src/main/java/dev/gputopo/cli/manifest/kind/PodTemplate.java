@@ -34,7 +34,7 @@ public record PodTemplate(String path, ObjectNode json, List<String> notes) {
     return JsonMerge.objectAt(json, "spec");
   }
 
-  /** The container of this name, or else the first. One is added if there is none. */
+  /** Returns the container with this name, or else the first. Adds one if the pod has none. */
   ObjectNode container(String name) {
     ArrayNode containers = JsonMerge.arrayAt(spec(), "containers");
     JsonNode chosen =
@@ -65,7 +65,10 @@ public record PodTemplate(String path, ObjectNode json, List<String> notes) {
     return this;
   }
 
-  /** Mounts memory at /dev/shm, unless the container mounts something there. Empty is no limit. */
+  /**
+   * Mounts memory at /dev/shm, unless the container mounts something there. An empty size means no
+   * limit.
+   */
   void mountShm(ObjectNode container, String size) {
     if (container.path("volumeMounts").findValuesAsText("mountPath").contains(SHM)) {
       return;
@@ -86,7 +89,10 @@ public record PodTemplate(String path, ObjectNode json, List<String> notes) {
     }
   }
 
-  /** Notes that the controller completes the pod, and what to explain for an exact answer. */
+  /**
+   * Adds a note that says what the preview assumed about the controller, and how to get an exact
+   * answer.
+   */
   PodTemplate approximate(JsonNode owner, String assumption) {
     notes.add(
         "the controller of this %s builds the pod, and the preview assumes %s. For an exact answer, %s"

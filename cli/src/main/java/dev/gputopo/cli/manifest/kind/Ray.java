@@ -59,7 +59,7 @@ final class Ray implements WorkloadKind {
     return pods;
   }
 
-  /** The user's own command runs first, unless it already starts Ray. */
+  /** Appends {@code ray start} to the user's command, unless that already starts Ray. */
   private static void addStart(ObjectNode container, boolean head) {
     String own =
         Stream.of("command", "args")

@@ -5,7 +5,10 @@ import java.util.List;
 
 /** How one project's controllers turn their objects into pods. */
 interface WorkloadKind {
-  /** The group is empty if the object has no {@code apiVersion}. */
+  /**
+   * Returns whether this reader handles the API group and kind. The group is empty if the object
+   * has no {@code apiVersion}.
+   */
   boolean reads(String group, String kind);
 
   /**

@@ -87,8 +87,8 @@ record LinkDrawing(NodeTopology node, DiagramLayout floor, SvgWriter canvas) {
   }
 
   /**
-   * Links fan out along a GPU's edge, with the link to the nearest GPU outermost, so that fewer
-   * cross.
+   * Returns the x at which a link leaves its GPU. The link to the nearest GPU is outermost, so that
+   * fewer links cross.
    */
   private static int port(DiagramLayout.Spot own, DiagramLayout.Spot peer) {
     int places = Math.round((peer.x() - own.x()) / (float) DiagramLayout.PITCH);

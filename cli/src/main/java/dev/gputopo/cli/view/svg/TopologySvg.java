@@ -193,7 +193,10 @@ public final class TopologySvg {
     }
   }
 
-  /** A small box behind these GPUs, with a line to each. */
+  /**
+   * Draws a small box on the side of these GPUs that faces away from the links, with a line to each
+   * GPU.
+   */
   private void chip(
       String style, List<DiagramLayout.Spot> spots, int step, String label, String tooltip) {
     DiagramLayout.Spot first = spots.getFirst();

@@ -21,7 +21,10 @@ final class DeviceTables {
 
   private DeviceTables() {}
 
-  /** Leaves out columns with no values. Empty if it would add nothing to the link matrix. */
+  /**
+   * Returns the table of GPUs, without the columns that have no values. Returns empty text if it
+   * would add nothing to the link matrix.
+   */
   static String gpus(NodeTopology node) {
     var columns = new LinkedHashMap<String, Function<Gpu, String>>();
     columns.put("Model", gpu -> text(gpu.name()));

@@ -109,7 +109,7 @@ public final class FleetText {
     return (free == null ? "?" : free) + "/" + gpus;
   }
 
-  /** What many nodes share is said once. */
+  /** Returns a section that lists each remark once, after the nodes that share it. */
   private static String section(
       String heading,
       List<FleetReport.Member> nodes,

@@ -80,7 +80,7 @@ public final class NetworkText {
         + " not meet.\n";
   }
 
-  /** One character for each node, and a row for each run that was not good. */
+  /** Draws one character for each node, and a table row for each run that was not good. */
   private static String strip(NetworkReport report) {
     String marks =
         report.nodes().stream()

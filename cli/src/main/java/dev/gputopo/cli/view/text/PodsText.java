@@ -22,7 +22,7 @@ public final class PodsText {
 
   private PodsText() {}
 
-  /** An empty namespace means all. */
+  /** Returns the table and its summaries. An empty namespace means all. */
   public static String of(PodsReport report, String namespace, boolean wide) {
     if (report.pods().isEmpty()) {
       return "No GPU pod has a node"
@@ -86,7 +86,10 @@ public final class PodsText {
     table.row(cells.toArray(String[]::new));
   }
 
-  /** A restart changes nothing while the policy only audits. */
+  /**
+   * Lists the pod's changes. An audited pod's start with "if enforced", as a restart changes
+   * nothing while the policy only audits.
+   */
   private static String changes(PodRow pod, boolean asItStands) {
     return pod.changes().isEmpty()
         ? NONE
@@ -131,7 +134,7 @@ public final class PodsText {
                 + ".\n");
   }
 
-  /** What many pods share is said once. */
+  /** Returns a section that lists each remark once, after the pods that share it. */
   private static String section(
       String heading, List<PodRow> pods, Function<PodRow, List<String>> remarks) {
     var names = new LinkedHashMap<String, List<String>>();

@@ -1,6 +1,6 @@
 package dev.gputopo.cli.view.text;
 
-import static java.util.stream.Collectors.joining;
+import static dev.gputopo.diagnosis.check.settings.VariableChecks.listed;
 
 import dev.gputopo.cli.doctor.Rank;
 import dev.gputopo.core.text.Excerpt;
@@ -13,7 +13,7 @@ import java.util.stream.Stream;
 public final class RankTable {
   private RankTable() {}
 
-  /** The settings that all GPU ranks share stand once, below the table. */
+  /** Returns the table. The settings that all GPU ranks share are listed once, below it. */
   public static String of(List<Rank> ranks) {
     List<Rank> withGpus =
         ranks.stream().filter(rank -> rank.gpus() > 0 && !rank.node().isEmpty()).toList();
@@ -43,11 +43,5 @@ public final class RankTable {
     return table
         + (shared.isEmpty() ? "" : "\nEvery rank with a node has " + listed(shared) + "\n")
         + "\n";
-  }
-
-  private static String listed(Map<String, String> settings) {
-    return settings.entrySet().stream()
-        .map(entry -> entry.getKey() + "=" + Excerpt.line(entry.getValue()))
-        .collect(joining(" "));
   }
 }

@@ -19,7 +19,7 @@ public final class CliqueChecks implements Check {
         "split-cliques.log",
         cliques.members().size(),
         cliques.describe(host -> host));
-    // Where a variable turns it off, the check of that variable says so.
+    // If a variable turns multi-node NVLink off, the check of that variable reports it instead.
     facts
         .logs()
         .lines(LineKind.MNNVL_OFF)

@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 
 /** Judges throttling and link errors, from a node's agent or from {@code nvidia-smi -q}. */
 public final class FaultChecks implements Check {
-  /** An older fault is only noted. */
+  /** A fault that is older than this is only a note. */
   private static final Duration FRESH = Duration.ofHours(1);
 
   @Override
@@ -79,7 +79,10 @@ public final class FaultChecks implements Check {
     }
   }
 
-  /** One cause sets several of the reasons for throttling, so only the first is named. */
+  /**
+   * Returns the faults with only the first kind of throttling among them, as one cause sets several
+   * throttling reasons.
+   */
   private static <T> Stream<T> mostSpecific(List<T> faults, Function<T, FaultKind> kind) {
     return Stream.concat(
         faults.stream()

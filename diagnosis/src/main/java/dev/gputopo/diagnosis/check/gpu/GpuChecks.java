@@ -101,8 +101,8 @@ public final class GpuChecks {
   }
 
   /**
-   * Compares the most that each link can do, and then what it does now. Returns whether that is a
-   * fault.
+   * Compares the GPU's maximum PCIe generation with its peers', and then its current one. Returns
+   * whether it found a fault.
    */
   private static boolean lowerGeneration(NodeTopology node, Gpu gpu, Hits hits) {
     List<Pcie> others = peers(node, gpu).stream().map(GpuChecks::pcie).toList();
@@ -133,8 +133,9 @@ public final class GpuChecks {
   }
 
   /**
-   * Whether a GPU has no link while all its peers have. A card without a bridge is normal, so there
-   * must be at least three peers, and an odd number: with it they would fill a board or a bridge.
+   * Returns whether a GPU without links stands out, as all its peers have links. A card without a
+   * bridge is normal, so there must be at least three peers, and an even number of GPUs of this
+   * model, which would fill a board or its bridges.
    */
   private static boolean isOnlyOneWithoutLinks(NodeTopology node, Gpu gpu) {
     List<Gpu> peers = peers(node, gpu);
@@ -186,7 +187,10 @@ public final class GpuChecks {
             && hasEqualMeshes(links));
   }
 
-  /** Avoids the search for meshes, which can be slow on an irregular graph. */
+  /**
+   * Returns whether the linked GPUs form complete meshes of one size. It avoids the general search
+   * for meshes, which can be slow on an irregular graph.
+   */
   private static boolean hasEqualMeshes(PairTable<Integer> links) {
     List<BitSet> reached = Stream.generate(BitSet::new).limit(links.size()).toList();
     List<PairTable.Pair> linked = links.pairs().filter(pair -> links.get(pair) > 0).toList();

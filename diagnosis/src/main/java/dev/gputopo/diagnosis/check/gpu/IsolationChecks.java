@@ -17,7 +17,10 @@ import java.util.stream.Stream;
 final class IsolationChecks {
   private IsolationChecks() {}
 
-  /** {@code atRisk} says that the machine's jobs may use PCIe P2P that is not known to work. */
+  /**
+   * Reports a translating IOMMU and ACS. {@code atRisk} says that the machine's jobs may use PCIe
+   * P2P that is not known to work.
+   */
   static void run(NodeTopology node, boolean atRisk, Hits hits) {
     gpusWhose(node, pcie -> pcie.iommu() == Pcie.Iommu.TRANSLATED)
         .ifPresent(gpus -> add("iommu", atRisk, gpus, hits));
@@ -29,7 +32,10 @@ final class IsolationChecks {
     return hits.add(atRisk ? id : id + ".unused", devices);
   }
 
-  /** What may cure a failed P2P probe. It has only what is not so already, and may be empty. */
+  /**
+   * Returns the steps that may cure a failed P2P probe, without those already taken. The text may
+   * be empty.
+   */
   static String remedy(NodeTopology node) {
     return Stream.of(
             gpusWhose(node, pcie -> !Boolean.FALSE.equals(pcie.acs())).map(_ -> "turn ACS off"),

@@ -14,7 +14,7 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** What neither a machine's topology nor the logs beside it show. */
+/** Lists as not checked whatever neither a machine's topology nor its logs show. */
 final class MachineGaps {
   private MachineGaps() {}
 

@@ -10,7 +10,10 @@ import dev.gputopo.diagnosis.facts.LogFacts;
 import dev.gputopo.diagnosis.read.log.LineKind;
 import java.util.Optional;
 
-/** PCIe P2P that hangs prints no error: the log just stops, or a watchdog ends it. */
+/**
+ * Finds hangs that unverified PCIe P2P may have caused. They print no error: the log just stops, or
+ * a watchdog ends it.
+ */
 public final class P2pHangChecks implements Check {
   @Override
   public void run(JobFacts facts, Hits hits) {

@@ -13,10 +13,13 @@ import java.util.Set;
 
 /** Judges the ACS lines, the kernel's command line and the measured rates in a report. */
 public final class PlatformChecks implements Check {
-  /** GB/s. Even four lanes of PCIe 3.0 carry more. */
+  /** A P2P rate below this many GB/s is slow. Even four lanes of PCIe 3.0 carry more. */
   private static final double SLOW_PCIE = 2;
 
-  /** GB/s of bus bandwidth. One link of the oldest NVLink carries more. */
+  /**
+   * A bus bandwidth below this many GB/s is slow for NVLink. One link of the oldest NVLink carries
+   * more.
+   */
   private static final double SLOW_NVLINK = 15;
 
   @Override

@@ -197,7 +197,10 @@ final class RasVerdict {
     return true;
   }
 
-  /** Gives "AllReduce 4,151": the first collective that one has launched and the other has not. */
+  /**
+   * Returns the first collective that {@code one} has launched and {@code other} has not, such as
+   * "AllReduce 4,151".
+   */
   private static Optional<String> beyond(Map<String, Long> one, Map<String, Long> other) {
     return one.keySet().stream()
         .sorted()
@@ -234,7 +237,10 @@ final class RasVerdict {
     return processes.stream().map(process -> requireNonNull(global.get(process)).rank()).toList();
   }
 
-  /** Pods on the host's network may share an address, and then neither is named. */
+  /**
+   * Returns a view whose subject is these processes' ranks and pods. Pods on the host's network may
+   * share an address, and then none of them is named.
+   */
   private Hits about(List<RasReport.RankProcess> processes) {
     return hits.about(
         facts.subject(

@@ -108,7 +108,8 @@ public final class RecorderChecks implements Check {
           .filter(rank -> dumps.hasDump(rank) && !dumps.hasWrapped(rank))
           .forEach(rank -> entered.put(rank, 0L));
       group.histories().forEach((rank, history) -> entered.put(rank, history.last()));
-      // Most ranks have completed what such a rank has not entered, so its dump is only older.
+      // Leave out a rank that has not entered a collective which most ranks have completed. Its
+      // dump was only taken earlier.
       entered.values().removeIf(last -> last < completed[(completed.length - 1) / 2]);
       standstill.add(group, entered);
     }
@@ -143,8 +144,8 @@ public final class RecorderChecks implements Check {
   }
 
   /**
-   * Whether one of the ranks is itself in a collective that has not ended. It may wait there for a
-   * rank without a dump.
+   * Returns whether each of these ranks is itself in a collective that has not ended. They may be
+   * waiting there for a rank without a dump.
    */
   private static boolean waitTogether(List<Integer> ranks, List<FlightRecords.Group> waiting) {
     return ranks.stream()
@@ -156,7 +157,8 @@ public final class RecorderChecks implements Check {
   }
 
   /**
-   * No rank with a dump holds the others up. The smallest group that waits is nearest to the cause.
+   * Reports a hang in which no rank with a dump holds the others up. It names the smallest waiting
+   * group, which is nearest to the cause, and prefers a group in which some rank has no dump.
    */
   private static void allEntered(
       FlightRecords dumps, List<FlightRecords.Group> waiting, Hits hits) {

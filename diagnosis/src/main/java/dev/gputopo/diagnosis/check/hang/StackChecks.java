@@ -48,7 +48,7 @@ public final class StackChecks implements Check {
     }
     String usual = tally.majority().get();
     List<StackReader.Stack> most = requireNonNull(tally.members().get(usual));
-    // A rank that waits in a collective is held up by those that do not, however many they are.
+    // If the majority waits in a collective, the ranks that are elsewhere hold it up.
     boolean mostWait = most.stream().anyMatch(StackReader.Stack::waits);
     List<StackReader.Stack> outside =
         tally.minority().stream().filter(stack -> !stack.waits()).toList();

@@ -12,10 +12,16 @@ import java.util.Optional;
 
 /** Judges when the ranks of a training job last logged a step. */
 public final class StallChecks implements Check {
-  /** A checkpoint or an evaluation can take minutes, and is often silent. */
+  /**
+   * A shorter silence, in seconds, is not a stall. A checkpoint or an evaluation can take minutes,
+   * and often logs nothing.
+   */
   private static final long LEAST_SILENCE = 600;
 
-  /** Logs that are fetched one after another end at different times. */
+  /**
+   * A rank must stop this many seconds before the others to stand out, as logs that are fetched one
+   * after another end at different times.
+   */
   private static final long LEAST_LEAD = 30;
 
   /** The usual and the longest time between two steps, in seconds. */
@@ -44,8 +50,8 @@ public final class StallChecks implements Check {
       return;
     }
     long end = progress.steps().stream().mapToLong(ProgressReader.Steps::last).max().orElseThrow();
-    // In step with each other, no rank gets far ahead. One that fell silent long before only logs
-    // no more.
+    // Ranks run in step, so none gets far ahead. A rank that fell silent long before the others has
+    // only stopped logging.
     List<ProgressReader.Steps> early =
         progress.steps().stream()
             .filter(
@@ -83,7 +89,10 @@ public final class StallChecks implements Check {
         .isPresent();
   }
 
-  /** A container that has just started is not silent yet. */
+  /**
+   * Returns the seconds since the latest log line or the latest start of a container, whichever is
+   * later.
+   */
   private static long silence(JobFacts facts) {
     return facts.now().getEpochSecond()
         - facts.ranks().stream()

@@ -11,14 +11,17 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /**
- * Tells, among groups whose ranks have entered different numbers of collectives, the ranks at fault
- * from those that only wait. A rank that is behind in one group is innocent if it waits for someone
- * else in another.
+ * Separates the ranks that hold a job up from those that only wait, by how many collectives each
+ * has entered in each group. A rank that is behind in one group is innocent if it waits for another
+ * rank in a second group.
  */
 final class Standstill<R, G> {
   /** The ranks of a group that have entered the fewest collectives, and the others. */
   record Gap<R, G>(G group, long fewest, List<R> behind, List<R> ahead) {
-    /** The majority is the reference. In a tie, those that are behind hold the others up. */
+    /**
+     * Returns whether the ranks that are ahead are the minority, and so at fault. In a tie, those
+     * that are behind are at fault.
+     */
     boolean blamesThoseAhead() {
       return behind.size() > ahead.size();
     }
@@ -46,8 +49,8 @@ final class Standstill<R, G> {
   }
 
   /**
-   * Returns the gaps with only those behind that wait for nobody. Each such rank is in one of them.
-   * Empty if they all wait for each other.
+   * Returns the gaps, each reduced to the ranks that are behind and wait for nobody. Each such rank
+   * appears in only one gap. The list is empty if all ranks that are behind wait for each other.
    */
   List<Gap<R, G>> roots() {
     Set<R> passedOver =

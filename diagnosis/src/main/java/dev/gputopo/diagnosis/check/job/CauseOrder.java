@@ -55,7 +55,8 @@ final class CauseOrder {
   }
 
   void report(Hits hits) {
-    // A library that is older than the GPU fails in any way, so what crashed only follows from it.
+    // A library that is older than the GPU can fail in any way, so it replaces a crash as the first
+    // cause.
     List<SignatureMatches.Match> vague =
         causes.stream()
             .filter(
@@ -80,7 +81,8 @@ final class CauseOrder {
         default -> {}
       }
     }
-    // The errors of the other ranks need no search of their own.
+    // Mark the errors of the other ranks as follow-on errors, so that the user does not investigate
+    // them.
     Set<String> failedFirst =
         causes.stream().flatMap(match -> writers(match).stream()).collect(Collectors.toSet());
     inOrder(followers).stream()
@@ -92,7 +94,10 @@ final class CauseOrder {
         .ifPresent(match -> hits.add("follow-on-error").shownBy(match.lines()));
   }
 
-  /** A crash explains a job's end unless a named cause, or the same rank's earlier crash, does. */
+  /**
+   * Returns whether the crash is a first cause. It is, unless a named cause or an earlier crash of
+   * the same rank explains it.
+   */
   private boolean isFirstCause(SignatureMatches.Match crash, List<SignatureMatches.Match> named) {
     List<String> writers = writers(crash);
     if (causes.isEmpty() || (!named.isEmpty() && precedesAll(crash, causes))) {
@@ -109,7 +114,10 @@ final class CauseOrder {
                             || crash.lines().position() < cause.lines().position()));
   }
 
-  /** A rank prints its exception before it leaves, so an error above it in one log came first. */
+  /**
+   * Returns whether the network error came before the rank's death. A rank prints its exception
+   * before it exits, so an error above that in the same log came first.
+   */
   private boolean cameFirst(SignatureMatches.Match error, SignatureMatches.Match death) {
     boolean raised =
         death.kind() == CatalogueEntry.Kind.EXCEPTION
@@ -146,7 +154,10 @@ final class CauseOrder {
     return hits.add(match.signature()).with(match.values()).shownBy(match.lines());
   }
 
-  /** By time where every line has one, as logs may be joined pod by pod. Otherwise as written. */
+  /**
+   * Sorts the matches by time if every line has one, as logs may have been joined pod by pod.
+   * Otherwise it keeps the order of the logs.
+   */
   private static List<SignatureMatches.Match> inOrder(List<SignatureMatches.Match> matches) {
     boolean timed = matches.stream().allMatch(match -> match.lines().time().isPresent());
     return matches.stream()

@@ -7,7 +7,7 @@ import dev.gputopo.diagnosis.facts.ContainerStates;
 import dev.gputopo.diagnosis.facts.JobFacts;
 import dev.gputopo.diagnosis.facts.RankFacts;
 
-/** Judges the status of a pod that is asked about by itself. */
+/** Judges a pod's status when {@code doctor} examines single pods, and not a whole job. */
 public final class ContainerChecks implements Check {
   @Override
   public void run(JobFacts facts, Hits all) {

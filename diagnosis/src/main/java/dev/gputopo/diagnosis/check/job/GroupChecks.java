@@ -24,7 +24,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 
-/** What only the ranks of one job, taken together, show. */
+/**
+ * Compares the ranks of one job: which failed first, which are pending, and how their cliques and
+ * settings differ.
+ */
 public final class GroupChecks implements Check {
   @Override
   public void run(JobFacts facts, Hits hits) {
@@ -157,7 +160,7 @@ public final class GroupChecks implements Check {
     values.put("the machine", rank -> rank.topology().map(LinkSummary::shape).orElse("unknown"));
     values.forEach(
         (what, value) -> {
-          // What is not known of a rank is no difference.
+          // Leave out a rank whose value is not known, so that it does not count as different.
           var tally =
               Tally.of(
                   running.stream().filter(rank -> !value.apply(rank).isEmpty()).toList(), value);

@@ -18,8 +18,9 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Reports a failure that no line explains, and lists its usual causes with the run that would tell.
- * Those are no findings, as nothing shows them. Those that the input rules out are left out.
+ * Reports a failure that no line explains. It lists the usual causes as not checked, each with a
+ * command that would test it, and leaves out those that the input rules out. They are not findings,
+ * as nothing shows them.
  */
 public final class UnexplainedFailure implements Check {
   /** Each overrides a choice that NCCL would make for the machine. */

@@ -58,7 +58,10 @@ public final class NetworkVariableChecks {
         .toList();
   }
 
-  /** NCCL takes names as prefixes, unless the list starts with "=". A leading "^" excludes them. */
+  /**
+   * Checks NCCL_IB_HCA against the node's devices. NCCL takes the names as prefixes, unless the
+   * list starts with "=". A leading "^" excludes them.
+   */
   private static void hcaList(String selection, NodeTopology node, boolean spansNodes, Hits hits) {
     List<String> usable = usableDevices(node);
     if (usable.stream().anyMatch(name -> name.matches("NIC\\d+"))) {

@@ -32,7 +32,7 @@ public final class PairChecks implements Check {
   @Override
   public void run(JobFacts facts, Hits hits) {
     PairResults results = facts.logs().scan().pairs.results();
-    // One pair's log is judged as any other.
+    // A log of only two nodes is left to the other checks.
     if (results.nodes().size() > 2) {
       report(results, hits);
     }
@@ -78,8 +78,8 @@ public final class PairChecks implements Check {
             .filter(results::isBad)
             .map(PairResults.Suspect::node)
             .collect(toSet());
-    // A node that only met bad ones has not been tested. It is named as no subject, as it may be
-    // sound.
+    // A node that was only paired with bad nodes is untested. It may be sound, so it is not the
+    // subject of a finding.
     List<PairResults.Suspect> open =
         results.suspects().stream().filter(suspect -> !bad.contains(suspect.node())).toList();
     List<NetworkRun> unexplained =
@@ -112,7 +112,10 @@ public final class PairChecks implements Check {
     hits.addIf(paths.size() > MAX_PATHS, "bad-path.more", paths.size() - MAX_PATHS);
   }
 
-  /** Finds what the good runs have in common, which no comparison of them can show. */
+  /**
+   * Finds faults that the good runs share, such as sockets or a rate below the line rate. Comparing
+   * runs cannot show those.
+   */
   private static void judgeTheFleet(PairResults results, List<NetworkRun> runs, Hits hits) {
     List<NetworkRun> good =
         runs.stream().filter(run -> results.grade(run) == PairResults.Grade.OK).toList();
@@ -183,7 +186,7 @@ public final class PairChecks implements Check {
     return runs.stream().map(NetworkRun::nodes).distinct().count() == 1;
   }
 
-  /** Gives "11.9 to 12.2". */
+  /** Returns the range of the runs' rates, such as "11.9 to 12.2". */
   private static String rates(List<NetworkRun> runs) {
     List<Double> sorted = runs.stream().map(NetworkRun::gbytes).sorted().toList();
     return sorted.isEmpty()

@@ -24,7 +24,10 @@ public final class RdmaAccessChecks implements Check {
   private static final String EFA = "vpc.amazonaws.com/efa";
   private static final Pattern EFA_DEVICE = Pattern.compile("efa.*|rdmap.*");
 
-  /** Each cluster names its device plugin's resource itself, so any other device may be one. */
+  /**
+   * Matches the resources that are surely not NICs. Any other may be one, as each cluster chooses
+   * its own resource names.
+   */
   private static final Pattern NO_NIC =
       Pattern.compile(".*gpu.*|.*mig-.*|.*imex.*|gputopo\\.dev/.*|.*/(?:fuse|kvm|tun)");
 
@@ -143,7 +146,8 @@ public final class RdmaAccessChecks implements Check {
   }
 
   /**
-   * Returns whether the job is meant for EFA. AWS's node images raise the limit on locked memory.
+   * Checks the container's EFA requests, and returns whether the job is meant for EFA. Such a job
+   * needs no check of locked memory, as AWS's node images raise that limit.
    */
   private static boolean efa(
       RankFacts rank,

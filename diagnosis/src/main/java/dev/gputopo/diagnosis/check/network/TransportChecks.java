@@ -83,7 +83,7 @@ public final class TransportChecks implements Check {
         .ifPresent(hosts -> hits.add("nccl-version-mismatch.hosts", hosts));
   }
 
-  /** Gives "2 on a, b; 1 on c", unless all hosts are alike. */
+  /** Returns text such as "2 on a, b; 1 on c", or empty if all hosts are alike. */
   private static Optional<String> differing(Map<String, ?> byHost) {
     return Optional.of(Tally.of(byHost.keySet(), host -> String.valueOf(byHost.get(host))))
         .filter(tally -> !tally.agrees())

@@ -22,7 +22,7 @@ public final class LayoutChecks implements Check {
     for (RankFacts rank : facts.ranks()) {
       for (ContainerFacts container : rank.containers()) {
         Hits hits = all.about(facts.subject(rank, container));
-        // Two pods of one node are as far apart as two nodes here.
+        // For these checks, two pods on one node are as separate as pods on two nodes.
         boolean severalPods = spansNodes || !rank.group().isEmpty();
         rank.topology()
             .filter(_ -> severalPods && container.gpus() == 1)

@@ -14,7 +14,10 @@ import java.util.stream.IntStream;
 final class NcclVariables {
   private static final String PREFIX = "NCCL_";
 
-  /** Below this length, two edits turn one real name into another. */
+  /**
+   * A shorter name may be only one edit from a known name, as two edits can turn one short real
+   * name into another.
+   */
   private static final int LONG_NAME = 14;
 
   private static final Properties TYPES = load();
@@ -26,8 +29,8 @@ final class NcclVariables {
   }
 
   /**
-   * The variable that an unknown name was probably meant to be. A name that is far from every known
-   * one may belong to a plugin or a later release, and gives nothing.
+   * Returns the variable that an unknown name was probably meant to be. Returns empty for a name
+   * that is far from every known one, as it may belong to a plugin or a later release.
    */
   static Optional<String> intended(String name) {
     if (TYPES.containsKey(name) || !name.startsWith("NC")) {

@@ -66,7 +66,8 @@ public final class SettingChecks implements Check {
               .flag()
               .usersChoice()
               .orElseGet(() -> container.injected().containsValue(AllReduceFlag.OPTION));
-      // Across nodes, such an engine needs the two together.
+      // Across nodes, such an engine needs the allocator setting and the all-reduce flag to stay as
+      // the user set them.
       hits.addIf(
           !turnedOff
               && !(launch.engineSpansNodes()

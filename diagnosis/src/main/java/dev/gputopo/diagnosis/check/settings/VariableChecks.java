@@ -68,7 +68,7 @@ public final class VariableChecks implements Check {
     }
   }
 
-  /** Gives "A=1 B=2". */
+  /** Returns text such as "A=1 B=2". */
   public static String listed(Map<String, String> variables) {
     return variables.entrySet().stream()
         .map(entry -> entry.getKey() + "=" + Excerpt.line(entry.getValue()))

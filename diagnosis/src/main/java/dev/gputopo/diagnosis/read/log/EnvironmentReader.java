@@ -32,13 +32,16 @@ public final class EnvironmentReader {
   private static final Pattern OTHER_ASSIGNMENT = Pattern.compile("[A-Z_0-9]{1,64}=");
   private static final Pattern YAML_VALUE = Pattern.compile("^value: " + VALUE);
 
-  /** No prompt's end, option, or start of a name before its keyword is longer. */
+  /**
+   * This many characters are examined before a match. That covers the end of a prompt, an option,
+   * or the part of a name before its keyword.
+   */
   private static final int CONTEXT = 16;
 
   private final Map<String, String> written = new TreeMap<>();
   private final Map<String, String> readByNccl = new TreeMap<>();
 
-  /** By name: driver, NCCL, PyTorch. */
+  /** The versions by program name: driver, NCCL and PyTorch. */
   private final Map<String, String> versions = new TreeMap<>();
 
   private String yamlName = "";
@@ -60,7 +63,7 @@ public final class EnvironmentReader {
     version(rules, "driver", "Driver Version ?: (\\d{3}\\.[\\d.]{1,10})");
     version(rules, "PyTorch", "PyTorch(?: version)? ?: (\\d\\.\\d[\\w.+]{0,30})");
     version(rules, "NCCL", "nvidia-nccl-cu\\d\\d(?:==| )(\\d\\.\\d{1,3}\\.\\d{1,3})");
-    // The library that was loaded counts before the package that is installed.
+    // The version of the loaded library overrides that of the installed package.
     Stream.of(
             "CCL version (?:: )?(\\d\\.\\d{1,3}\\.\\d{1,3})",
             "is using nccl==(\\d\\.\\d{1,3}\\.\\d{1,3})")
@@ -70,7 +73,10 @@ public final class EnvironmentReader {
     return rules;
   }
 
-  /** What NCCL says it has read counts before what a command or a list shows. */
+  /**
+   * Returns the variables. A value that NCCL says it has read overrides one that a command or a
+   * list shows.
+   */
   public Map<String, String> variables() {
     var all = new TreeMap<>(written);
     all.putAll(readByNccl);

@@ -14,7 +14,10 @@ import java.util.Optional;
 public record JsonLine(String text, String time, String pod) {
   private static final ObjectMapper MAPPER = new ObjectMapper();
 
-  /** Returns nothing for any other line. Loki may hold Docker's object in its own. */
+  /**
+   * Unwraps the line, or returns empty if it is not such an object. Loki's object may hold
+   * Docker's.
+   */
   public static Optional<JsonLine> of(String line) {
     if (!line.startsWith("{") || !(line.contains("\"log\"") || line.contains("\"line\""))) {
       return Optional.empty();

@@ -66,7 +66,10 @@ final class KeywordIndex {
     }
   }
 
-  /** Setting bit 5 folds the case of letters. What else it folds, the expression then rejects. */
+  /**
+   * Shifts a character into the window. Setting bit 5 folds the case of letters. It also folds some
+   * other characters, but the regular expression rejects those false matches.
+   */
   private static long slide(long window, char c) {
     return (window << 8) | ((c | 0x20) & 0xff);
   }

@@ -29,7 +29,10 @@ final class LastError {
     return heading != null && heading.position() + 1 == position;
   }
 
-  /** The line as NCCL logs it, if it is the one below the heading and has the heading's prefix. */
+  /**
+   * Returns the line as an "NCCL WARN" message, if it is directly below the heading and has the
+   * heading's prefix.
+   */
   Optional<String> asWarning(LogLine line) {
     if (heading == null
         || !isAt(line.position())
@@ -47,7 +50,10 @@ final class LastError {
         .map("NCCL WARN "::concat);
   }
 
-  /** A prefix without its digits, as its time may differ from line to line. */
+  /**
+   * Returns the line's prefix with each digit replaced by 0, as its time may differ from line to
+   * line.
+   */
   private static String shape(String text, int length) {
     return text.substring(0, length).replaceAll("\\d", "0");
   }

@@ -3,7 +3,10 @@ package dev.gputopo.diagnosis.read.log;
 import dev.gputopo.core.probe.NcclLog;
 import java.util.List;
 
-/** Lines that state a fact and name no fault. A kind without patterns is told apart by a reader. */
+/**
+ * Kinds of line that state a fact and name no fault. A kind without patterns is assigned by a
+ * reader's own code.
+ */
 public enum LineKind {
   SYSTEM_ERROR("unhandled system error", "ncclSystemError"),
   REMOTE_ERROR("remote process exited or there"),
@@ -11,7 +14,10 @@ public enum LineKind {
   INVALID_USAGE("[:,'] ?invalid usage", "ncclInvalidUsage"),
   INFERENCE_ENGINE("is using nccl==", "vllm(?: serve|\\.entrypoints)", "sglang\\.launch_server"),
   GUESSED_GPU("to perform barrier as devices used by this"),
-  /** A hang prints nothing, so often only the sentence of the person who reports it tells. */
+  /**
+   * A sentence in a bug report says that the job hangs. A hang prints nothing, so this is often the
+   * only sign.
+   */
   HANG_IN_WORDS,
   VIA_P2P,
   VIA_SHM(" via direct shared memory"),

@@ -37,7 +37,7 @@ final class LinePattern {
     return keyword;
   }
 
-  /** Compiled on first use, as most patterns never meet their keyword. */
+  /** Returns the pattern. It is compiled on first use, as most keywords never appear in a log. */
   Pattern pattern() {
     Pattern pattern = compiled;
     if (pattern == null) {

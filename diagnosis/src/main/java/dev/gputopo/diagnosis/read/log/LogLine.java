@@ -35,7 +35,10 @@ record LogLine(String text, String source, String pod, long number, long positio
           "pid=\\d+, ip=([\\d.]{7,15})\\)|^(?:[A-Z][a-z]{2} \\d+ [\\d:]{8}|\\d{4}-\\S{15,30})"
               + " ([\\w.-]{1,80}) [\\w.-]+(?:\\[\\d+\\])?: |^([\\w.-]{1,80}): Test ");
 
-  /** In order of trust: PyTorch's prefix has the global rank, and its messages a group's. */
+  /**
+   * The patterns for a rank, most trusted first. PyTorch's prefix has the global rank, while its
+   * messages have the rank within a group.
+   */
   private static final List<Pattern> RANKS =
       Stream.of(
               "\\[rank(\\d{1,6})\\]",

@@ -79,7 +79,7 @@ public final class LogScan {
           .flatMap(List::stream)
           .toList();
 
-  /** The rules' keywords come first, then the signatures'. */
+  /** This index numbers the rules' keywords first, and then the signatures'. */
   private final KeywordIndex index =
       new KeywordIndex(
           Stream.concat(rules.stream().map(LineRule::pattern), ENTRIES.stream().map(Entry::pattern))
@@ -95,7 +95,7 @@ public final class LogScan {
 
   private boolean recognised;
 
-  /** The reader's buffer, which no empty line overwrites. */
+  /** The buffer of the last line that was not empty. An empty line does not overwrite it. */
   private char[] lastLine = {};
 
   private int lastLength;
@@ -202,8 +202,9 @@ public final class LogScan {
   }
 
   /**
-   * NCCL logs an error that it retries or ignores as INFO, in the words of a fatal one. A pattern
-   * that means such a line starts with that level.
+   * Returns whether a match counts. NCCL logs an error that it retries or ignores at INFO level, in
+   * the same words as a fatal one. So an error's pattern counts on such a line only if the pattern
+   * starts with "NCCL INFO".
    */
   private boolean applies(Entry entry, LogLine line, String text, Matcher match) {
     CatalogueEntry signature = entry.signature();

@@ -125,7 +125,10 @@ public final class NcclInfoReader {
         LineKind.VIA_SOCKET, LineKind.VIA_RDMA_THROUGH_HOST, LineKind.GPUDIRECT_USED);
   }
 
-  /** Older releases print their version with no prefix, just after the driver's. */
+  /**
+   * Records a host's NCCL version. Older releases print it with no host prefix, just after the
+   * driver's version, so that line's host is used.
+   */
   private void version(LogLine line, MatchResult match) {
     host(line)
         .or(() -> Optional.of(lastHost).filter(host -> !host.isEmpty()))
@@ -171,7 +174,7 @@ public final class NcclInfoReader {
     }
   }
 
-  /** The line goes "comm 0x1 rank 3 nranks 8". */
+  /** Reads a line such as "comm 0x1 rank 3 nranks 8". */
   private void communicator(LogLine line, MatchResult match) {
     int size = Integer.parseInt(match.group(1));
     nodes = Math.max(nodes, match.group(2) == null ? 0 : Integer.parseInt(match.group(2)));

@@ -9,7 +9,10 @@ import java.util.function.Function;
 
 /** The lines that say one thing: the earliest of them, their number, and who wrote them. */
 public final class Occurrences {
-  /** Later lines are only counted, which keeps a log of one repeated error fast and small. */
+  /**
+   * Lines after this many are only counted, so that a log of one repeated error needs little time
+   * and memory.
+   */
   private static final int MAX_EXAMINED = 2048;
 
   private final Set<LogLine.Origin> origins = new LinkedHashSet<>();
@@ -66,7 +69,10 @@ public final class Occurrences {
         && time.getAsLong() + 2000 < other.time.getAsLong();
   }
 
-  /** NCCL's own lines give the ranks of the processes that name none. */
+  /**
+   * Returns these lines as evidence. Where a line names no rank, the rank of its process is looked
+   * up in NCCL's INFO lines.
+   */
   public Evidence evidence(NcclInfoReader nccl) {
     return new Evidence(
         quote,

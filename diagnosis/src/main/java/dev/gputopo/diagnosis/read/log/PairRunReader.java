@@ -40,7 +40,7 @@ public final class PairRunReader {
     }
   }
 
-  /** A row's rate counts if its message is the largest so far. */
+  /** Returns the rules. A run's rate is that of its row with the largest message. */
   List<LineRule> rules() {
     return List.of(
         new LineRule(
@@ -86,7 +86,10 @@ public final class PairRunReader {
     isOtherCollective = false;
   }
 
-  /** The hosts are taken to have RDMA, so sockets count against a pair where others avoid them. */
+  /**
+   * Returns the runs. If any run avoided sockets, all hosts are taken to have RDMA, so that sockets
+   * count against a pair.
+   */
   public PairResults results() {
     boolean rdma = runs.stream().anyMatch(run -> !run.usedSockets() && !run.transport().isEmpty());
     return new PairResults(

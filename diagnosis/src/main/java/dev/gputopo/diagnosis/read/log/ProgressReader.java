@@ -13,7 +13,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Notes when each rank logged its training steps. It takes many lines, so it parses them by hand.
+ * Notes when each rank logged its training steps. Such lines are frequent, so their times and ranks
+ * are parsed without regular expressions.
  */
 public final class ProgressReader {
   private static final int MAX_WRITERS = 32_768;
@@ -69,7 +70,7 @@ public final class ProgressReader {
   /** The time that a JSON line carries beside its text, or empty. */
   String outerTime = "";
 
-  /** Those that have logged at least three. */
+  /** Returns the ranks, pods or files that have logged at least three steps. */
   public List<Steps> steps() {
     return byWriter.values().stream().filter(steps -> steps.count >= 2).toList();
   }
@@ -79,7 +80,7 @@ public final class ProgressReader {
     return latestLine;
   }
 
-  /** Whether the latest such line says that the training is over. */
+  /** Returns whether the last line of the log that ends latest says that the training is over. */
   public boolean hasEnded() {
     return ended;
   }
@@ -126,7 +127,10 @@ public final class ProgressReader {
     }
   }
 
-  /** Reads the first "2026-12-31T17:24:09", with any offset. Returns 0 if there is none. */
+  /**
+   * Returns the first time of the form "2026-12-31T17:24:09", with any offset, as seconds since
+   * 1970. Returns 0 if there is none.
+   */
   private static long seconds(String text) {
     for (int at = text.indexOf(':'); at >= 0 && at < TIME_WITHIN; at = text.indexOf(':', at + 1)) {
       int start = at - 13;
@@ -165,7 +169,9 @@ public final class ProgressReader {
         : 0;
   }
 
-  /** Returns -1 unless all are digits. */
+  /**
+   * Parses this many digits from {@code from}. Returns -1 if one of the characters is not a digit.
+   */
   private static int number(String text, int from, int digits) {
     int value = 0;
     for (int at = from; at < from + digits; at++) {

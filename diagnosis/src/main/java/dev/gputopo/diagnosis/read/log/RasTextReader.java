@@ -104,7 +104,10 @@ public final class RasTextReader implements SectionReader {
     }
   }
 
-  /** Each kind of collective is listed by itself, and so becomes a communicator of its own. */
+  /**
+   * Starts a new communicator. The report lists each kind of collective separately, so each kind
+   * becomes a communicator of its own.
+   */
   private void begin(String kind) {
     operation = kind;
     counts = Map.of();

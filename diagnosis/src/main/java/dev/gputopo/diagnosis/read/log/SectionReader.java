@@ -6,7 +6,7 @@ import java.util.List;
 interface SectionReader {
   List<LineRule> rules();
 
-  /** While this is true, it gets every line. */
+  /** Returns whether the section is being read. While it is, {@link #take} gets every line. */
   boolean isOpen();
 
   void take(LogLine line);

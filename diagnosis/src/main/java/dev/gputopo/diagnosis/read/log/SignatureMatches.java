@@ -62,7 +62,10 @@ public final class SignatureMatches {
     }
   }
 
-  /** Takes the warning that PyTorch repeats after NCCL's error. The original counts before it. */
+  /**
+   * Takes the warning that PyTorch repeats after NCCL's error. If the log also has the original
+   * warning, that one is kept.
+   */
   void addLastError(CatalogueEntry signature, LogLine line, MatchResult found) {
     if (signature.kind() != CatalogueEntry.Kind.WARNING) {
       add(signature, line, found);

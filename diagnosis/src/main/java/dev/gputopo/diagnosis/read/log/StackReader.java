@@ -14,7 +14,10 @@ public final class StackReader implements SectionReader {
   private static final Pattern WAITS =
       Pattern.compile("(?i)distributed_c10d|nccl|c10d|synchronize|_functional_collectives");
 
-  /** The launcher and the helpers that {@code --subprocesses} also dumps. They are no ranks. */
+  /**
+   * Matches frames of the launcher and of the helpers that {@code --subprocesses} also dumps. Those
+   * processes are not ranks.
+   */
   private static final Pattern NO_RANK =
       Pattern.compile(
           "^_worker_loop |^_invoke_run |resource_tracker|compile_worker|^launch_agent ");

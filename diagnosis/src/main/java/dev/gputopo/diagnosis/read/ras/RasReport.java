@@ -17,13 +17,18 @@ import java.util.stream.Stream;
 
 /** One answer of NCCL's RAS service: each communicator of a job, with the state of its ranks. */
 public record RasReport(List<Communicator> communicators) {
-  /** About 70,000 ranks, counting each once for every communicator that it is in. */
+  /**
+   * The size limit of a report. It allows about 70,000 ranks, counting each once for every
+   * communicator that it is in.
+   */
   public static final int MAX_CHARS = 32 << 20;
 
   private static final int IN_PROGRESS = 7;
   private static final ObjectMapper MAPPER = new ObjectMapper();
 
-  /** Before 2.29.2, a comma is missing at the end of a line when a rank is. */
+  /**
+   * Finds the line ends where NCCL before 2.29.2 omits a comma, in a report with a missing rank.
+   */
   private static final Pattern MISSING_COMMA =
       Pattern.compile("(?<=[\\d\"}\\]e])(?=\\r?\\n\\s*+[\"{])");
 
@@ -58,7 +63,7 @@ public record RasReport(List<Communicator> communicators) {
     }
   }
 
-  /** One that is stuck at its start has no hash and no ranks yet. */
+  /** One communicator. If it is stuck at its start, it has no hash and no ranks yet. */
   public record Communicator(String hash, int size, List<Member> members) {
     public boolean isStarting() {
       return hash.matches("0*")
@@ -95,7 +100,7 @@ public record RasReport(List<Communicator> communicators) {
     }
   }
 
-  /** Only one rank at a time is held as a tree. */
+  /** Parses the reports as a stream. Only one rank at a time is held as a JSON tree. */
   private static List<RasReport> parse(String json) throws IOException {
     var reports = new ArrayList<RasReport>();
     try (JsonParser parser = MAPPER.createParser(json)) {

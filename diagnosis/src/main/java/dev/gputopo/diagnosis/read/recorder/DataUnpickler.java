@@ -112,7 +112,10 @@ final class DataUnpickler extends Unpickler {
     return super.dispatch(instruction);
   }
 
-  /** A key must be text or a number, as the hash of a list that holds itself would never end. */
+  /**
+   * Adds the items to the dictionary on top of the stack. A key must be text or a number, as
+   * hashing a list that holds itself would never end.
+   */
   @SuppressWarnings("unchecked")
   private Object setItems(List<Object> keysAndValues) {
     var map = (Map<Object, Object>) stack.peek();

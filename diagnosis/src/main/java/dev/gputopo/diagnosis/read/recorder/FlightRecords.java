@@ -31,7 +31,10 @@ public final class FlightRecords {
   private static final Pattern RANK_IN_NAME = Pattern.compile("(\\d{1,6})(?:\\.[a-z]{2,6}){0,2}$");
   private static final Pattern NUMBER = Pattern.compile("\\d{1,6}");
 
-  /** Every rank must pass these the same size. Others, such as all-to-all, may rightly differ. */
+  /**
+   * Matches the collectives to which every rank must pass the same size. In others, such as
+   * all-to-all, sizes may differ.
+   */
   private static final Pattern SAME_SIZE =
       Pattern.compile("all_?reduce|_?broadcast|reduce|_all_?gather_base|_reduce_scatter_base");
 
@@ -45,7 +48,7 @@ public final class FlightRecords {
                       .build())
               .build());
 
-  /** One process group. Its members are unknown, and so none, where no dump lists them. */
+  /** One process group. {@code members} is empty if no dump lists the group's ranks. */
   public record Group(String name, BitSet members, SortedMap<Integer, History> histories) {}
 
   private final Map<String, Group> groups = new LinkedHashMap<>();
@@ -81,7 +84,7 @@ public final class FlightRecords {
     return wrapped.get(rank);
   }
 
-  /** Gives "all_reduce of [1024] Float". */
+  /** Describes a hash from {@link History#call}, as in "all_reduce of 1024 Float". */
   public String describe(int call) {
     return descriptions.getOrDefault(
         call, "a collective with the signature " + Integer.toHexString(call));

@@ -18,10 +18,10 @@ public final class History {
   /** One entry of a dump. {@code line} is looked up only for the few that are kept. */
   record Entry(long sequence, int call, boolean completed, Supplier<String> line) {}
 
-  /** Takes them in the order in which they were recorded, and at least one. */
+  /** Takes at least one entry, in the order in which they were recorded. */
   History(List<Entry> entries) {
     long last = entries.stream().mapToLong(Entry::sequence).max().orElseThrow();
-    // Numbers that lie far apart must not cost memory.
+    // Limit the span, so that sequence numbers that lie far apart do not need a large array.
     first =
         Math.max(
             entries.stream().mapToLong(Entry::sequence).min().orElseThrow(),
@@ -66,8 +66,8 @@ public final class History {
   }
 
   /**
-   * The line of the user's program, for the first collective that has not ended and for the last.
-   * Else empty.
+   * Returns the line of the user's program that called this collective. It is kept only for the
+   * first unfinished collective and for the last one, and is empty for the others.
    */
   public String line(long sequence) {
     return lines.getOrDefault(sequence, "");
