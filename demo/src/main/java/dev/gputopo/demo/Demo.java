@@ -54,7 +54,7 @@ public final class Demo {
     this.out = out;
   }
 
-  /** With {@code empty}, it stops before the first policy. */
+  /** Runs the demo. With {@code empty}, it stops before the first policy. */
   public void run(boolean keep, boolean empty) throws InterruptedException {
     int steps = empty ? 2 : 6;
     out.printf(
@@ -114,7 +114,7 @@ public final class Demo {
     out.println("  ./gputopo demo --stop " + ShellWords.quote(sandbox.directory().toString()));
   }
 
-  /** Runs it as a separate process, so that --keep can leave it running. */
+  /** Runs the operator as a separate process, so that --keep can leave it running. */
   private void startOperator(Path kubeconfig) {
     sandbox.start(
         "operator",
@@ -165,7 +165,8 @@ public final class Demo {
 
   private void applyPolicy(KubernetesClient client) throws InterruptedException {
     PolicyStatus status = createPolicy(sandbox, client, "examples/default-policy.yaml");
-    // The API server learns of webhooks through a watch of its own.
+    // The API server learns of a new webhook through a watch, so this waits until a dry run is
+    // tuned.
     var trial = client.resource(resource("examples/large-mesh-pod.yaml").text());
     sandbox.await(
         "the webhook",
@@ -209,7 +210,7 @@ public final class Demo {
     }
   }
 
-  /** Returns once the operator has written its status. */
+  /** Creates the policy, and returns once the operator has written its status. */
   static PolicyStatus createPolicy(Sandbox sandbox, KubernetesClient client, String file)
       throws InterruptedException {
     var policy =

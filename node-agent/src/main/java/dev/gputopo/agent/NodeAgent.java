@@ -35,7 +35,7 @@ public final class NodeAgent implements AutoCloseable {
   private final Health health;
   private Optional<String> lastWriteError = Optional.empty();
 
-  /** An agent that only scans and publishes. */
+  /** Creates an agent that only scans and publishes. */
   public NodeAgent(
       TopologySource source, TopologyReconciler reconciler, AgentMetrics metrics, Health health) {
     this(
@@ -69,7 +69,7 @@ public final class NodeAgent implements AutoCloseable {
     this.health = health;
   }
 
-  /** Any failure is thrown, and then nothing has been changed. */
+  /** Scans and publishes once. Throws if the scan fails, and then leaves the labels unchanged. */
   public void publishOnce() throws InterruptedException {
     reconciler.reconcileOnce(probes.probeIfDue(source.scan()));
   }

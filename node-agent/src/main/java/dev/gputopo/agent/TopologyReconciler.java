@@ -60,7 +60,10 @@ public final class TopologyReconciler {
     }
   }
 
-  /** Throws, and changes nothing, if the scan would replace published labels by less. */
+  /**
+   * Publishes the scan. Throws and changes nothing if the scan failed, or if NVML calls failed and
+   * a topology is already published.
+   */
   void reconcileOnce(Scan scan) {
     var _ = scan.capture();
     if (!scan.failedCalls().isEmpty() && publishers.holdsTopology()) {
@@ -71,7 +74,10 @@ public final class TopologyReconciler {
     accept(scan);
   }
 
-  /** No scan was made. The labels stay, however long the upgrade takes. */
+  /**
+   * Handles a round that made no scan because of a driver upgrade. The labels stay for the whole
+   * pause.
+   */
   void paused(String why) {
     if (isNewCause(why)) {
       LOG.atInfo().addKeyValue("cause", why).log("not scanning; labels left as they are");
@@ -91,7 +97,10 @@ public final class TopologyReconciler {
     }
   }
 
-  /** What this scan lacks and the published topology may have. Publishing it would flap labels. */
+  /**
+   * Returns what this scan could not read but the published topology may have. Publishing such a
+   * scan would make the labels flap.
+   */
   private List<String> missingSinceLastGood(Scan scan) {
     Scan before = lastGood;
     if (before != null) {
@@ -128,9 +137,12 @@ public final class TopologyReconciler {
     failureReported = false;
   }
 
-  /** On a node that has never had labels, that is no failure: there is nothing to do yet. */
+  /**
+   * Handles a scan that found no GPU. On a node that has never had labels, a missing GPU or driver
+   * is not a failure: there is nothing to do yet.
+   */
   private void foundNothing(NoGpuRuntimeException absence) {
-    String why = String.valueOf(absence.getMessage());
+    String why = absence.reason();
     if (absence.kind() == NoGpuRuntimeException.Kind.FAILED
         || lastGood != null
         || failureReported
@@ -215,7 +227,7 @@ public final class TopologyReconciler {
     }
   }
 
-  /** The first call after a good scan starts the grace period. */
+  /** Returns whether the grace period has passed. The first call after a good scan starts it. */
   private boolean gracePeriodIsOver() {
     long now = nanoTime.getAsLong();
     failingSince = requireNonNullElse(failingSince, now);

@@ -25,7 +25,7 @@ public record CondaForge(Map<String, String> environment, Consumer<String> progr
       throws InterruptedException {
     Path prefix = cache().resolve(name);
     try {
-      // Written last, so that an interrupted install is done again.
+      // This marker is written last, so that an interrupted install is done again.
       Path complete = prefix.resolve(".complete");
       if (!Files.exists(complete)) {
         Path micromamba = micromamba(otherwise);

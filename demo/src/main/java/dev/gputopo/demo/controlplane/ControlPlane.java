@@ -22,7 +22,9 @@ import java.util.stream.Stream;
 
 /** A real etcd, API server, scheduler and controller manager on loopback. It has no kubelet. */
 public record ControlPlane(Path kubeconfig, KubernetesClient client) {
-  /** Returns once pods can be created. The sandbox ends it. */
+  /**
+   * Starts the control plane, and returns once pods can be created. Closing the sandbox stops it.
+   */
   public static ControlPlane start(
       Sandbox sandbox, ClusterPrograms programs, String... apiServerOptions)
       throws InterruptedException {
@@ -31,8 +33,8 @@ public record ControlPlane(Path kubeconfig, KubernetesClient client) {
     String peerUrl = "http://127.0.0.1:" + ports.get(1);
     sandbox.start(
         "etcd",
-        // Without it, etcd 3.4 fails watches on quiet resources. As a variable, later versions
-        // ignore it.
+        // Without this setting, etcd 3.4 fails watches on quiet resources. It is passed as a
+        // variable, which later versions ignore.
         Map.of("ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL", "1s"),
         List.of(
             programs.path("etcd"),
@@ -70,7 +72,7 @@ public record ControlPlane(Path kubeconfig, KubernetesClient client) {
                     "--disable-admission-plugins=TaintNodesByCondition"),
                 Stream.of(apiServerOptions))
             .toList());
-    // The key is written after the certificate.
+    // This waits for the key, as the API server writes it after the certificate.
     sandbox.await(
         "the API server's certificate", () -> Files.exists(sandbox.file("certs/apiserver.key")));
     Path kubeconfig = sandbox.write("kubeconfig", kubeconfig(ports.get(2), certificate, token));
@@ -86,9 +88,8 @@ public record ControlPlane(Path kubeconfig, KubernetesClient client) {
                   "--leader-elect=false",
                   "--secure-port=0"));
       if (name.equals("kube-controller-manager")) {
-        // nodelifecycle would evict pods from nodes that send no heartbeat, and ttl keeps writing
-        // to
-        // new nodes.
+        // The nodelifecycle controller would evict pods from nodes that send no heartbeat, and the
+        // ttl controller keeps writing to new nodes.
         command.add("--controllers=*,-nodelifecycle,-ttl");
         command.add("--service-account-private-key-file=" + signingKey);
         command.add("--root-ca-file=" + certificate);

@@ -59,7 +59,10 @@ public final class Sandbox implements AutoCloseable {
     }
   }
 
-  /** The command must name a path in this directory: that is how {@link #stopKept} knows it. */
+  /**
+   * Starts a process. The command must name a path in this directory, as {@link #stopKept}
+   * recognises the process by that.
+   */
   public synchronized Process start(
       String name, Map<String, String> environment, List<String> command) {
     checkOpen();
@@ -109,7 +112,8 @@ public final class Sandbox implements AutoCloseable {
   }
 
   /**
-   * Whether a signal is ending this program. The processes get a terminal's Ctrl-C before we do.
+   * Returns whether a signal is ending this program. It waits briefly, as the child processes get a
+   * terminal's Ctrl-C before this program notices it.
    */
   public boolean isInterrupted() throws InterruptedException {
     Thread.sleep(interrupted ? 0 : 300);

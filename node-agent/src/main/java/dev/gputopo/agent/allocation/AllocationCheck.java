@@ -45,7 +45,10 @@ public final class AllocationCheck {
     this.metrics = metrics;
   }
 
-  /** The kubelet is asked only on a machine where a choice can be a bad one. */
+  /**
+   * Checks each container's GPUs. Asks the kubelet only if the machine is partly NVLinked, as only
+   * there can a choice of GPUs be bad.
+   */
   public void run(GpuInventory inventory) {
     Optional<LinkGraph> graph =
         inventory.topology().graph().filter(links -> links.coverage() == Coverage.PARTIAL);
@@ -73,7 +76,7 @@ public final class AllocationCheck {
     hasRun = true;
   }
 
-  /** Returns the Event's name. */
+  /** Raises the container's Event unless it was already reported, and returns the Event's name. */
   private String report(KubeletClient.Holder holder, List<Integer> gpus, LinkGraph graph) {
     String message =
         "Container %s of pod %s/%s got GPUs %s, which are not all NVLinked to each other, although a mesh of this node could hold them (meshes: %s). Recreate the pod when one is free, or ask gputopo's device plugin for a whole mesh."
@@ -102,7 +105,8 @@ public final class AllocationCheck {
         if (e.getCode() != HttpURLConnection.HTTP_CONFLICT || !hasRun) {
           throw e;
         }
-        // The kubelet gives no UID. This is a new pod with an earlier one's name and GPUs.
+        // The kubelet gives no pod UID, so a new pod with an earlier pod's name and GPUs gets the
+        // same Event name. Its Event is created under a generated name instead.
         events.create(event);
       }
       metrics.reportedOne();

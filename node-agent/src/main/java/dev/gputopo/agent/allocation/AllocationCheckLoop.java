@@ -62,7 +62,7 @@ public final class AllocationCheckLoop implements InventoryListener {
     }
   }
 
-  /** Returns why the allocation check could not run. */
+  /** Runs the allocation check. Returns why it could not run, or empty if it ran. */
   private Optional<String> check(GpuInventory inventory) {
     if (!Files.exists(kubelet.podResourcesSocket())) {
       return Optional.of(kubelet.podResourcesSocket() + " is missing or not accessible");

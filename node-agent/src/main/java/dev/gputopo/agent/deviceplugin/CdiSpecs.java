@@ -32,7 +32,10 @@ final class CdiSpecs {
   /** The plugin asks every few seconds, so a file is parsed again only when it has changed. */
   private Map<Version, JsonNode> parsed = Map.of();
 
-  /** In the order of the directories. A file that cannot be parsed is logged once and skipped. */
+  /**
+   * Returns the specifications in the order of the directories. A file that cannot be parsed is
+   * logged once and skipped.
+   */
   List<JsonNode> read(List<Path> directories) throws IOException {
     var current = new LinkedHashMap<Version, JsonNode>();
     for (Path directory : directories) {

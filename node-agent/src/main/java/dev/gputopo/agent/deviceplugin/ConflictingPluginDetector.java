@@ -17,7 +17,10 @@ import java.util.Set;
 
 /** Finds another device plugin or DRA driver that would hand out this machine's GPUs. */
 record ConflictingPluginDetector(KubeletClient kubelet) {
-  /** Finds NVIDIA's two by their sockets: also before they register, or under our resource name. */
+  /**
+   * Detects NVIDIA's device plugin and DRA driver by their sockets. This also works before they
+   * register, and when they use our resource name.
+   */
   Optional<String> listening() {
     if (anyListens(kubelet.pluginDirectory(), "nvidia-gpu*.sock")) {
       return Optional.of("NVIDIA's device plugin");
@@ -38,7 +41,10 @@ record ConflictingPluginDetector(KubeletClient kubelet) {
         .map(resource -> "the device plugin of " + resource);
   }
 
-  /** Only connects: a second ListAndWatch would take health events away from the kubelet's. */
+  /**
+   * Returns whether any matching socket accepts a connection. It makes no call, as a second
+   * ListAndWatch would take health events away from the kubelet's stream.
+   */
   private static boolean anyListens(Path directory, String glob) {
     try (DirectoryStream<Path> sockets = Files.newDirectoryStream(directory, glob)) {
       for (Path socket : sockets) {
@@ -55,7 +61,9 @@ record ConflictingPluginDetector(KubeletClient kubelet) {
     }
   }
 
-  /** A process that has gone leaves its socket behind, and that one refuses. */
+  /**
+   * A process that has ended leaves its socket file behind, but that socket refuses connections.
+   */
   private static boolean listens(Path socket) throws IOException {
     try (SocketChannel probe = SocketChannel.open(StandardProtocolFamily.UNIX)) {
       probe.configureBlocking(false);

@@ -18,7 +18,8 @@ record Delivery(Optional<String> cdiKind, boolean byVariable) {
 
   ContainerAllocateResponse response(List<String> uuids, List<String> imexChannels) {
     var response = ContainerAllocateResponse.newBuilder();
-    // Never left unset: CUDA images say "all", and NVIDIA's runtime would act on that.
+    // The variable is always set, as CUDA images set it to "all" and NVIDIA's runtime would act on
+    // that.
     response.putEnvs("NVIDIA_VISIBLE_DEVICES", byVariable ? String.join(",", uuids) : "void");
     if (cdiKind.isPresent()) {
       uuids.forEach(uuid -> response.addCdiDevicesBuilder().setName(cdiKind.get() + "=" + uuid));

@@ -12,9 +12,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/**
- * Finds how this node can put a GPU into a container, and writes a CDI file where that takes one.
- */
+/** Finds how this node can put a GPU into a container, and writes a CDI file if one is needed. */
 final class DeliveryResolver {
   private static final String PER_GPU_KIND = "nvidia.com/gpu";
   private static final Set<String> NVIDIA_KINDS = Set.of(PER_GPU_KIND, "management.nvidia.com/gpu");
@@ -54,7 +52,7 @@ final class DeliveryResolver {
       // A runtime with CDI turned off ignores CDI devices, so auto also sets the variable.
       return new Delivery(kind, auto);
     }
-    // Our own file shows that this node goes by CDI, and that NVIDIA's is only away for now.
+    // If our own CDI file exists, this node uses CDI and NVIDIA's file is only missing for now.
     if (!auto || Files.exists(ownFile())) {
       throw new UndeliverableException(
           "no CDI specification of NVIDIA's is in /etc/cdi or /var/run/cdi; `nvidia-ctk cdi"
@@ -99,7 +97,10 @@ final class DeliveryResolver {
     return Optional.of(PerGpuCdiSpec.KIND);
   }
 
-  /** In one step, as the runtime watches the directory. It ignores the temporary file's suffix. */
+  /**
+   * Writes the file atomically, as the container runtime watches the directory. The runtime ignores
+   * the temporary file because of its suffix.
+   */
   private void write(JsonNode spec) throws IOException {
     Path temporary = Files.createDirectories(settings.cdiDirectory()).resolve(".gputopo.tmp");
     Files.move(
@@ -110,7 +111,10 @@ final class DeliveryResolver {
     return settings.cdiDirectory().resolve(PerGpuCdiSpec.FILE);
   }
 
-  /** An agent that cannot see the host's files got its driver from NVIDIA's runtime. */
+  /**
+   * Returns whether NVIDIA's container toolkit is installed. An agent that cannot see the host's
+   * files got its driver from NVIDIA's runtime, so it assumes that the toolkit is there.
+   */
   private boolean hasToolkit() {
     boolean isInAContainer = host.find("/var/run/secrets/kubernetes.io/serviceaccount").isPresent();
     return isInAContainer

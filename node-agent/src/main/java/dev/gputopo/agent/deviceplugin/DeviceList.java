@@ -9,7 +9,9 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** The advertised devices. No two share a GPU. One that fails stays in the list, as unhealthy. */
+/**
+ * The advertised devices. No two share a GPU. A device that fails stays in the list, as unhealthy.
+ */
 final class DeviceList {
   private final PluginSettings settings;
   private final List<PluginDevice> devices = new ArrayList<>();
@@ -37,7 +39,7 @@ final class DeviceList {
     }
   }
 
-  /** Why this device must not be handed out now. */
+  /** Returns why this device must not be handed out now, or empty if it is healthy. */
   static Optional<String> fault(PluginDevice device, GpuInventory inventory, XidLog xids) {
     List<GpuIdentity> gpus =
         device.uuids().stream().flatMap(uuid -> inventory.withUuid(uuid).stream()).toList();

@@ -91,7 +91,10 @@ public final class DevicePluginManager implements InventoryListener {
     }
   }
 
-  /** A GPU that was lost and answers again has been reset. */
+  /**
+   * Passes each GPU's recovery action to the Xid log. A lost GPU counts as needing a reset, so it
+   * counts as reset once it answers again.
+   */
   private void noteRecoveries(GpuInventory before, GpuInventory now) {
     for (GpuInventory inventory : List.of(before, now)) {
       for (GpuIdentity gpu : inventory.identities()) {
@@ -108,7 +111,7 @@ public final class DevicePluginManager implements InventoryListener {
     thread.interrupt();
   }
 
-  /** Runs until interrupted. No error ends it. */
+  /** Runs the plugin until interrupted. No error ends the loop. */
   private void run(Path kernelLog) {
     Thread xidReader =
         Thread.ofPlatform().daemon().name("xids").start(() -> xids.follow(kernelLog));
@@ -189,7 +192,10 @@ public final class DevicePluginManager implements InventoryListener {
     }
   }
 
-  /** Returns why a container would not get its GPU. */
+  /**
+   * Chooses how containers get their GPUs. Returns why a container would not get its GPU, or empty
+   * if it would.
+   */
   private Optional<String> resolveDelivery(GpuInventory inventory) {
     try {
       delivery =
@@ -222,7 +228,10 @@ public final class DevicePluginManager implements InventoryListener {
     return new DeviceSnapshot(seen.inventory(), seen.selector(), devices, unhealthy, delivery);
   }
 
-  /** A running pod keeps its GPUs after a change of plugin, of form or of meshes. */
+  /**
+   * Returns why the device is unusable if a pod holds one of its GPUs under another device name. A
+   * running pod keeps its GPUs when the plugin, the form or the meshes change.
+   */
   private Optional<String> heldUnderAnotherName(PluginDevice device, GpuInventory inventory) {
     return held.stream()
         .filter(
@@ -234,7 +243,7 @@ public final class DevicePluginManager implements InventoryListener {
         .map(other -> "a running pod still holds one of its GPUs as " + other.kind());
   }
 
-  /** Returns whether there were any. */
+  /** Closes the matching servers, and returns whether there were any. */
   private boolean closeServers(Predicate<Map.Entry<String, PluginServer>> which) {
     List<String> resources =
         servers.entrySet().stream().filter(which).map(Map.Entry::getKey).toList();

@@ -38,7 +38,9 @@ record DeviceSnapshot(
     return response.build();
   }
 
-  /** For whole GPUs, whose IDs are their UUIDs. */
+  /**
+   * Chooses the preferred devices. It works only for whole GPUs, whose device IDs are their UUIDs.
+   */
   List<String> preferred(int count, List<String> available, List<String> required) {
     Map<Integer, String> healthy =
         Stream.concat(available.stream(), required.stream())
@@ -56,7 +58,10 @@ record DeviceSnapshot(
         .toList();
   }
 
-  /** The devices' GPUs, in the machine's order. Throws for an unknown or unhealthy device. */
+  /**
+   * Returns the UUIDs of the devices' GPUs, in the machine's order. Throws for an unknown or
+   * unhealthy device.
+   */
   List<String> uuidsOf(List<String> ids) {
     for (String id : ids) {
       if (devices.stream().noneMatch(device -> device.name().id().equals(id))) {

@@ -14,8 +14,8 @@ import java.util.stream.Stream;
 
 /**
  * Derives a CDI specification with one device for each GPU from one of NVIDIA's that has the device
- * {@code all}. The GPU Operator's toolkit writes only the latter, and leaves the former to
- * whichever device plugin runs.
+ * {@code all}. The GPU Operator's toolkit writes only the device {@code all}, and leaves the
+ * per-GPU devices to whichever device plugin runs.
  */
 final class PerGpuCdiSpec {
   static final String KIND = "gputopo.dev/gpu";
@@ -23,7 +23,10 @@ final class PerGpuCdiSpec {
 
   private static final String CONTROL_DEVICE = "/dev/nvidiactl";
 
-  /** Every container needs these. The other GPUs, MIG's capabilities and IMEX channels stay out. */
+  /**
+   * Every container needs these device files. The other GPUs, MIG's capabilities and the IMEX
+   * channels are left out.
+   */
   private static final Set<String> SHARED_DEVICES =
       Set.of(CONTROL_DEVICE, "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools", "/dev/nvidia-modeset");
 
@@ -36,7 +39,7 @@ final class PerGpuCdiSpec {
         .findAny();
   }
 
-  /** The driver's libraries and hooks are copied as they are. */
+  /** Builds the per-GPU specification. The driver's libraries and hooks are copied as they are. */
   static ObjectNode derive(JsonNode source, List<GpuIdentity> gpus) throws UndeliverableException {
     var nodes = new LinkedHashMap<String, JsonNode>();
     Stream.concat(Stream.of(source), device(source, "all").stream())

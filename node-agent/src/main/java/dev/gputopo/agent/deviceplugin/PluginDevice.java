@@ -7,7 +7,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** One device of ours: a GPU, or a mesh of them. */
+/** One device that this plugin advertises: a GPU or a mesh of GPUs. */
 record PluginDevice(KubeletClient.DeviceName name, List<String> uuids, List<Integer> numaNodes) {
   static PluginDevice of(String resource, List<GpuIdentity> gpus, GpuInventory inventory) {
     List<String> uuids = gpus.stream().map(GpuIdentity::uuid).toList();

@@ -80,7 +80,10 @@ public final class PluginReporter {
         .forEach(id -> LOG.atInfo().addKeyValue("device", id).log("healthy again"));
   }
 
-  /** In the background, as the kubelet must hear of a fault even while the API server is away. */
+  /**
+   * Logs the message and raises the Event in the background, as the kubelet must hear of a fault
+   * even while the API server is unreachable.
+   */
   private void raise(NodeEvents.Reason reason, String message) {
     LOG.warn(message);
     Thread.startVirtualThread(() -> events.raise(reason, message));

@@ -19,7 +19,8 @@ final class PluginServer implements AutoCloseable {
 
   PluginServer(Path directory, String resource, PluginService service) throws IOException {
     this.service = service;
-    // A socket's path has room for about a hundred characters, and a resource's name for more.
+    // The name uses a digest, as a socket's path is limited to about 100 characters and a
+    // resource's name can be longer.
     socket = directory.resolve("gputopo-" + Digest.of(resource, 8) + ".sock");
     server = UnixGrpc.serve(socket, service);
     RegisterRequest request =
@@ -43,13 +44,19 @@ final class PluginServer implements AutoCloseable {
     }
   }
 
-  /** A kubelet that restarts ends its watch, and deletes the sockets. */
+  /**
+   * Returns whether the kubelet has dropped this server. A kubelet that restarts ends its watch and
+   * deletes the sockets.
+   */
   boolean isOrphaned() {
     return !Files.exists(socket)
         || (!service.isWatched() && System.nanoTime() - opened > UnixGrpc.DEADLINE.toNanos());
   }
 
-  /** The kubelet then counts the devices as unhealthy, and leaves their containers running. */
+  /**
+   * Stops the server. The kubelet then counts the devices as unhealthy, and leaves their containers
+   * running.
+   */
   @Override
   public void close() {
     server.shutdownNow();

@@ -72,7 +72,8 @@ final class PluginService extends DevicePluginGrpc.DevicePluginImplBase {
   }
 
   /**
-   * Never fails, as that would fail the pod. Given no preference, the kubelet chooses by itself.
+   * This call never fails, as an error would fail the pod. Given no preference, the kubelet chooses
+   * by itself.
    */
   @Override
   public void getPreferredAllocation(

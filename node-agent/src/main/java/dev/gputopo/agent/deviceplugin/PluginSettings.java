@@ -22,7 +22,10 @@ public record PluginSettings(
     List<Integer> imexChannels,
     Duration xidRecovery,
     Path cdiDirectory) {
-  /** What one device is. Never both, as the kubelet would then hand out a GPU twice. */
+  /**
+   * Whether a device is a GPU or a mesh. The plugin never advertises both, as the kubelet would
+   * then hand out a GPU twice.
+   */
   public enum Form {
     GPUS,
     MESHES
@@ -30,7 +33,7 @@ public record PluginSettings(
 
   /** How a container gets its GPUs. */
   public enum DeviceList {
-    /** Through CDI where the node has a specification, and else through NVIDIA's runtime. */
+    /** Uses CDI if the node has a specification, and NVIDIA's runtime otherwise. */
     AUTO,
     ENV,
     CDI

@@ -27,7 +27,7 @@ import org.slf4j.LoggerFactory;
 public final class XidLog {
   private static final Logger LOG = LoggerFactory.getLogger(XidLog.class);
 
-  /** Logged at each change of the driver's recovery action, also back to none. */
+  /** The driver logs this Xid whenever its recovery action changes, including back to none. */
   private static final int RECOVERY_ACTION_CHANGED = 154;
 
   private static final Pattern NEW_ACTION = Pattern.compile("\\bto 0x(\\p{XDigit}{1,8})\\b");
@@ -36,7 +36,10 @@ public final class XidLog {
   private static final Pattern DRIVER_LOADED =
       Pattern.compile("[0-7],\\d+,\\d+,[^;]*;NVRM: loading NVIDIA");
 
-  /** A priority under 8 is the kernel's own, and the third number is microseconds since boot. */
+  /**
+   * Matches an Xid record of the kernel's log. A priority under 8 means that the kernel itself
+   * wrote it, and the third number is microseconds since boot.
+   */
   private static final Pattern RECORD =
       Pattern.compile(
           "[0-7],\\d+,(\\d{1,15}),[^;]*;NVRM: Xid"
@@ -53,20 +56,23 @@ public final class XidLog {
   private final Duration memory;
   private final LongSupplier nanosSinceBoot;
 
-  // All three are by bus ID.
+  // All three maps are keyed by bus ID.
   private final Map<String, Logged> suspect = new HashMap<>();
   private final Map<String, Logged> awaitingReset = new HashMap<>();
 
   /** When the driver itself said that the GPU needs the reset. */
   private final Map<String, Long> confirmedAt = new HashMap<>();
 
-  /** An Xid that needs no reset counts for as long as the memory. */
+  /** An Xid that needs no reset keeps its GPU unhealthy for the duration {@code memory}. */
   public XidLog(Duration memory, LongSupplier nanosSinceBoot) {
     this.memory = memory;
     this.nanosSinceBoot = nanosSinceBoot;
   }
 
-  /** Completes a sentence that starts with the GPU. */
+  /**
+   * Returns the GPU's fault as the rest of a sentence, such as "has had Xid 79", or empty if it has
+   * none.
+   */
   synchronized Optional<String> fault(String busId) {
     return Optional.ofNullable(awaitingReset.get(busId))
         .map(logged -> "has had Xid " + logged.xid() + ", and needs a reset")
@@ -78,8 +84,8 @@ public final class XidLog {
   }
 
   /**
-   * Takes a scan's recovery action. A reset leaves no line in the log, so it shows only as a GPU
-   * that the driver called faulty and now calls well.
+   * Records the recovery action that a scan found. A reset leaves no line in the log, so it is
+   * detected when the driver first reports the GPU as faulty and later as healthy.
    */
   synchronized void scanned(String busId, GpuIdentity.Recovery recovery) {
     if (!awaitingReset.containsKey(busId)) {
@@ -87,14 +93,18 @@ public final class XidLog {
     }
     Long confirmed = confirmedAt.get(busId);
     if (recovery == GpuIdentity.Recovery.RESET) {
-      // As if long ago: the next scan that finds the GPU well is then believed at once.
+      // The time is backdated, so that the next scan that finds the GPU healthy clears the fault at
+      // once.
       confirmedAt.put(busId, nanosSinceBoot.getAsLong() - memory.toNanos());
     } else if (recovery == GpuIdentity.Recovery.NONE && confirmed != null && !isRecent(confirmed)) {
       forget(busId);
     }
   }
 
-  /** Only an old record goes by its stamp: over months, the kernel's clock drifts from ours. */
+  /**
+   * Handles one record of the kernel's log. Only a record from the backlog is dated by its own
+   * timestamp, as the kernel's clock drifts from ours over months.
+   */
   synchronized void note(String record, boolean isOld) {
     if (DRIVER_LOADED.matcher(record).lookingAt()) {
       List.of(suspect, awaitingReset, confirmedAt).forEach(Map::clear);
@@ -146,7 +156,10 @@ public final class XidLog {
     return nanosSinceBoot.getAsLong() - nanos < memory.toNanos();
   }
 
-  /** Until interrupted. What comes without a wait is the backlog since boot. */
+  /**
+   * Reads the kernel's log until interrupted. The first records, which arrive without a wait, are
+   * the backlog since boot.
+   */
   void follow(Path kmsg) {
     byte[] buffer = new byte[READ_BYTES];
     try (FileChannel log = FileChannel.open(kmsg)) {

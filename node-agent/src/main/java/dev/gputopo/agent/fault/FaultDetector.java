@@ -24,7 +24,10 @@ final class FaultDetector {
     this.metrics = metrics;
   }
 
-  /** A first reading is never a fault, as a counter does not tell when it rose. */
+  /**
+   * Returns the faults that these readings show. A first reading is never a fault, as a counter
+   * does not tell when it rose.
+   */
   List<RecentFaults.Fault> judge(List<FaultCounter> counters, Instant now) {
     var faults = new LinkedHashSet<RecentFaults.Fault>();
     for (FaultCounter counter : counters) {
@@ -42,7 +45,8 @@ final class FaultDetector {
 
   private boolean showsFault(FaultCounter counter, Reading before, Instant now) {
     if (counter.source().equals(FaultCounter.NOW)) {
-      // NVML also reports a slowdown for a moment when the clocks change, so once is not enough.
+      // NVML also reports a slowdown for a moment when the clocks change, so two readings in a row
+      // must show it.
       return counter.total() > 0 && before.total() > 0;
     }
     // A counter that fell has been reset.

@@ -20,7 +20,10 @@ import org.slf4j.LoggerFactory;
 public final class FaultMonitor implements Consumer<Scan> {
   private static final Logger LOG = LoggerFactory.getLogger(FaultMonitor.class);
 
-  /** The counters add up, so reading them this seldom misses nothing and costs little. */
+  /**
+   * The counters are cumulative, so reading them only once in this many scans misses nothing and
+   * costs little.
+   */
   private static final int SCANS_FOR_A_READING = 5;
 
   private final LocalTopologySource source;

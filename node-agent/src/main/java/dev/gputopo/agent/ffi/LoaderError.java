@@ -17,7 +17,7 @@ public final class LoaderError {
   private LoaderError() {}
 
   static String of(String nameOrPath) {
-    // Both are linked first, as looking a symbol up clears the loader's error.
+    // Both functions are linked first, as looking a symbol up clears the loader's error.
     MethodHandle dlopen = link("dlopen", FunctionDescriptor.of(ADDRESS, ADDRESS, JAVA_INT));
     MethodHandle dlerror = link("dlerror", FunctionDescriptor.of(ADDRESS));
     try (Arena arena = Arena.ofConfined()) {
@@ -32,7 +32,10 @@ public final class LoaderError {
     }
   }
 
-  /** Whether the loader's reason says that the file itself is absent, and not one that it needs. */
+  /**
+   * Whether the loader's reason says that the file itself is absent, rather than a library that it
+   * depends on.
+   */
   public static boolean isNotFound(String nameOrPath, String reason) {
     return reason.startsWith(nameOrPath + ": cannot open shared object file: No such file");
   }

@@ -15,17 +15,18 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * A library's functions by name. Each returns a result code, and takes only pointers and integers.
+ * Calls a native library's functions by name. Each function returns a result code, and takes only
+ * pointers and integers.
  */
 @SuppressWarnings("restricted")
 public final class NativeLibrary {
-  /** As many as {@code cuLaunchKernel} takes. */
+  /** The most arguments that a call can have. {@code cuLaunchKernel} takes this many. */
   private static final int WORDS = 11;
 
   /**
    * All functions share this handle, as linking is most of what a scan costs. On x86-64 and arm64
-   * Linux each such argument has a 64-bit register or stack slot, and a function ignores those past
-   * its own.
+   * Linux each such argument has a 64-bit register or stack slot, and a function ignores the extra
+   * arguments.
    */
   private static final MethodHandle CALLER =
       Linker.nativeLinker()
@@ -39,7 +40,7 @@ public final class NativeLibrary {
   private final int missing;
 
   /**
-   * A bare file name is searched for as {@code dlopen} does.
+   * Loads the library. A bare file name is searched for as {@code dlopen} does.
    *
    * @param missing the result of a function that the library lacks
    * @throws IllegalArgumentException with the loader's reason, if the library does not load
@@ -53,7 +54,7 @@ public final class NativeLibrary {
     }
   }
 
-  /** For a function whose signature {@link #call} cannot express. */
+  /** Returns the address of a function whose signature {@link #call} cannot express. */
   public Optional<MemorySegment> find(String function) {
     return symbols.find(function);
   }

@@ -9,9 +9,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
-/** Zeroed native memory for a call to fill in, read by the offsets of its header on LP64. */
+/**
+ * Zeroed native memory for a call to fill in, read at the offsets that the C header gives its
+ * fields on LP64.
+ */
 public record Struct(MemorySegment memory) {
-  /** The child process soon ends, and that frees it. */
+  /** Allocates memory that is freed only when the short-lived child process ends. */
   public static Struct ofSize(int bytes) {
     return new Struct(Arena.global().allocate(bytes, Long.BYTES));
   }
@@ -45,7 +48,7 @@ public record Struct(MemorySegment memory) {
     return memory.asSlice(offset, length).toArray(JAVA_BYTE);
   }
 
-  /** Up to the first NUL, or the end of the array if it has none. */
+  /** Reads a C string up to the first NUL, or to the end of the array if it has none. */
   public String string(int offset, int capacity) {
     String text = new String(bytes(offset, capacity), UTF_8);
     int end = text.indexOf('\0');

@@ -75,7 +75,8 @@ public final class AgentMetrics {
   private final FaultMetrics faults = new FaultMetrics(this);
 
   public AgentMetrics() {
-    // A counter that appears with its first failure would hide that one from increase().
+    // The series start at 0, as increase() would miss the first failure of a series that appears
+    // with it.
     Stream.of(Result.values()).forEach(result -> scans.initLabelValues(result.text()));
     Stream.of(ProbeResult.values()).forEach(result -> probes.initLabelValues(result.text()));
   }

@@ -20,13 +20,16 @@ public final class Health {
     lastProgress = nanoTime.getAsLong();
   }
 
-  /** Takes the error that kept the round from writing, if there was one. */
+  /** Records the end of a round, with the error that kept it from writing, if any. */
   public void roundEnded(Optional<String> writeError) {
     lastProgress = nanoTime.getAsLong();
     notReady = writeError.orElse("");
   }
 
-  /** The watchdog, for a hang that no deadline has caught. */
+  /**
+   * Returns a reason if no round has ended for too long. This detects a hang that no deadline has
+   * caught.
+   */
   public Optional<String> whyNotAlive() {
     Duration silence = Duration.ofNanos(nanoTime.getAsLong() - lastProgress);
     return silence.compareTo(longestRound) > 0

@@ -28,7 +28,7 @@ public record GpuInventory(NodeTopology topology, List<GpuIdentity> identities) 
 
   private static final Pattern MESH_ID = Pattern.compile("mesh([1-9]\\d{0,2})-(\\p{XDigit}+)");
 
-  /** Empty for a scan in which NVML named no GPU. */
+  /** Returns empty if NVML identified no GPU in the scan. */
   public static Optional<GpuInventory> of(Scan scan) {
     return scan.identities().isEmpty()
         ? Optional.empty()
@@ -53,8 +53,8 @@ public record GpuInventory(NodeTopology topology, List<GpuIdentity> identities) 
   }
 
   /**
-   * The ID holds a digest of each GPU's UUID, so that a pod's GPUs are still known after a restart
-   * or a change of topology.
+   * Returns a mesh's device ID. The ID holds a digest of each GPU's UUID, so that a pod's GPUs are
+   * still known after a restart or a change of topology.
    */
   public static String meshId(List<String> uuids) {
     int digits = Math.clamp(MESH_ID_DIGITS / uuids.size(), 1, 8);
@@ -64,7 +64,7 @@ public record GpuInventory(NodeTopology topology, List<GpuIdentity> identities) 
         + uuids.stream().map(uuid -> Digest.of(uuid, digits)).sorted().collect(joining());
   }
 
-  /** The GPUs that a device stands for. None if it is no GPU. */
+  /** Returns the GPUs that a device stands for, or an empty list if it is not one of these GPUs. */
   public List<GpuIdentity> behind(KubeletClient.DeviceName device) {
     return identities.stream().filter(gpu -> isBehind(device, gpu)).toList();
   }
@@ -77,7 +77,8 @@ public record GpuInventory(NodeTopology topology, List<GpuIdentity> identities) 
       return IntStream.range(0, mesh.group(2).length() / digits)
           .anyMatch(member -> mesh.group(2).startsWith(own, member * digits));
     }
-    // Shared replicas have a suffix. NVIDIA's DRA driver and GKE's plugin go by the minor number.
+    // The ID of a shared replica is the UUID plus a suffix. NVIDIA's DRA driver and GKE's plugin
+    // name a GPU by its minor number.
     String byMinor = device.kind().equals(NVIDIA_DRA_DRIVER) ? "gpu-" : "nvidia";
     return device.id().startsWith(gpu.uuid())
         || (gpu.minor().isPresent() && device.id().equals(byMinor + gpu.minor().getAsInt()));

@@ -2,9 +2,9 @@ package dev.gputopo.agent.kubelet;
 
 import java.util.Optional;
 
-/** Is told the GPUs after each round of the agent. It must not block. */
+/** Receives the GPUs after each round of the agent. A listener must not block. */
 public interface InventoryListener extends AutoCloseable {
-  /** Empty for a round in which NVML named no GPU. */
+  /** Receives the round's GPUs, or empty if NVML identified none. */
   void scanned(Optional<GpuInventory> found);
 
   @Override

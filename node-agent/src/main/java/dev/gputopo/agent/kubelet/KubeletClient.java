@@ -11,7 +11,7 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**
- * The kubelet's directory, and what its pod-resources API says. A failed call throws gRPC's
+ * Locates the kubelet's sockets and queries its pod-resources API. A failed call throws gRPC's
  * exception.
  */
 public record KubeletClient(Path directory) {

@@ -23,8 +23,8 @@ import java.util.concurrent.Executors;
 import java.util.function.Function;
 
 /**
- * gRPC over the JDK's Unix sockets. Netty's native ones would have to be unpacked into a writable
- * directory.
+ * gRPC over the JDK's Unix sockets. Netty's native transport would have to be unpacked into a
+ * writable directory.
  */
 public final class UnixGrpc {
   public static final Duration DEADLINE = Duration.ofSeconds(5);
@@ -37,7 +37,7 @@ public final class UnixGrpc {
 
   private UnixGrpc() {}
 
-  /** On a connection of its own, as a restarted kubelet has a new socket. */
+  /** Makes the call on a new connection, as a restarted kubelet has a new socket. */
   public static <T> T call(Path socket, Function<ManagedChannel, T> call) {
     ManagedChannel channel = open(socket);
     try {

@@ -27,10 +27,10 @@ import java.util.Set;
 public record IdleCheck(HostRoot host, KubeletClient kubelet, boolean onANode, int maxBusyPercent) {
   private static final String FIRST_PID_NAMESPACE = "pid:[4026531836]";
 
-  /** Less than any CUDA context takes. */
+  /** A GPU that uses no more memory than this is idle, as any CUDA context takes more. */
   private static final int IDLE_MIB = 64;
 
-  /** The scan must have asked for usage. */
+  /** Throws if a pod or a process holds one of the GPUs. The scan must have asked for usage. */
   void refuseHolders(Scan scan, List<Gpu> gpus) {
     refuseAllocated(scan, gpus);
     if (scan.capture().topology().vendor() == Vendor.AMD) {
@@ -75,7 +75,10 @@ public record IdleCheck(HostRoot host, KubeletClient kubelet, boolean onANode, i
     }
   }
 
-  /** The kubelet allocates a pod's GPUs before any process of the pod holds them. */
+  /**
+   * Throws if the kubelet has given one of the GPUs to a pod. The kubelet allocates a pod's GPUs
+   * before any process of the pod holds them.
+   */
   void refuseAllocated(Scan scan, List<Gpu> gpus) {
     if (!onANode && Files.notExists(kubelet.podResourcesSocket())) {
       return;
@@ -126,8 +129,8 @@ public record IdleCheck(HostRoot host, KubeletClient kubelet, boolean onANode, i
   }
 
   /**
-   * The driver's own list shows the processes of all users and containers. Without it, the open
-   * files of each process are searched.
+   * Returns the IDs of the processes that use AMD's GPUs. The driver's own list shows the processes
+   * of all users and containers. Without that list, the open files of each process are searched.
    */
   private Collection<String> kfdHolders() {
     Path listed = host.resolve("/sys/class/kfd/kfd/proc");

@@ -25,7 +25,10 @@ record InitContainerDevices(HostRoot host, KubeletClient kubelet) {
   private static final long MAX_CHECKPOINT_BYTES = 16 << 20;
   private static final ObjectMapper JSON = new ObjectMapper();
 
-  /** Takes the containers that the kubelet's API lists. */
+  /**
+   * Returns the holders that the checkpoints show. {@code listed} is the containers that the
+   * kubelet's API lists.
+   */
   List<Holder> holders(List<Holder> listed) throws IOException {
     var holders = new ArrayList<Holder>();
     for (JsonNode entry : read(PLUGIN_CHECKPOINT).at("/Data/PodDeviceEntries")) {
@@ -71,8 +74,10 @@ record InitContainerDevices(HostRoot host, KubeletClient kubelet) {
   }
 
   /**
-   * The device plugins' checkpoint keeps a pod that has ended until the next allocation. It knows a
-   * pod by UID, and the API by name; the pod's log directory has both.
+   * Returns the holder for a checkpoint entry if its pod may still run and the API omits the
+   * container. The device plugins' checkpoint keeps an ended pod until the next allocation. The
+   * checkpoint names a pod by UID and the API by name; the name of the pod's log directory has
+   * both.
    */
   private Optional<Holder> running(
       String uid, String container, List<DeviceName> devices, List<Holder> listed)
@@ -84,7 +89,8 @@ record InitContainerDevices(HostRoot host, KubeletClient kubelet) {
             .filter(parts -> parts.length == 3 && parts[2].equals(uid))
             .findAny();
     if (name.isEmpty()) {
-      // Either the pod is gone, or it is so new that it has only its own directory.
+      // Either the pod is gone, or it is so new that it has a directory under the kubelet's, but
+      // none for logs yet.
       Optional<Path> pods = find("pods");
       boolean mayRun =
           pods.isPresent() ? Files.exists(pods.get().resolve(uid)) : !Files.isDirectory(logs);
@@ -96,7 +102,7 @@ record InitContainerDevices(HostRoot host, KubeletClient kubelet) {
             .filter(one -> one.namespace().equals(name.get()[0]) && one.pod().equals(name.get()[1]))
             .map(Holder::container)
             .toList();
-    // For a container that the API lists, its answer is the newer one.
+    // If the API lists the container, the API's answer is newer than the checkpoint.
     return containers.isEmpty() || containers.contains(container)
         ? Optional.empty()
         : Optional.of(new Holder(name.get()[0], name.get()[1], container, devices));

@@ -29,7 +29,7 @@ final class ProbeOutputParser {
   private boolean ready;
   private Optional<String> failedCall = Optional.empty();
 
-  /** Takes each test off the queue as it ends. */
+  /** The parser removes each test from {@code tests} when that test ends. */
   ProbeOutputParser(Probe probe, Deque<List<String>> tests) {
     this.probe = probe;
     this.tests = tests;

@@ -24,7 +24,7 @@ final class ProbeReporter {
     this.metrics = metrics;
   }
 
-  /** A retry that ends as the last one did is not news, and is only counted. */
+  /** Reports a run. A retry that ends as the previous one did is only counted in the metrics. */
   void report(ProbeSummary summary, boolean isNews) {
     waiting = Optional.empty();
     metrics.probed(

@@ -18,7 +18,7 @@ final class ProbeRun implements ChildRunner.Listener {
   /** Each hang takes a whole timeout, and may leave a GPU worse off. */
   private static final int MAX_UNFINISHED = 3;
 
-  /** Takes a finding while the child that made it may still be running. */
+  /** Receives a finding while the child that made it may still be running. */
   interface Receiver {
     void accept(ProbeResult finding) throws InterruptedException;
   }

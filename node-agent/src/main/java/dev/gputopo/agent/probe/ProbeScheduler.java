@@ -95,7 +95,10 @@ public final class ProbeScheduler implements ProbeStep {
     return changed ? machine.scan() : scan;
   }
 
-  /** Removing the annotation is no request. */
+  /**
+   * Returns whether the probes have not run yet or have a new request. Removing the annotation does
+   * not count as a request.
+   */
   private static boolean isDue(String answered, String request, boolean requested) {
     return answered.isEmpty() || (requested && !request.equals(answered));
   }
@@ -153,7 +156,8 @@ public final class ProbeScheduler implements ProbeStep {
   }
 
   /**
-   * The annotation's value, which is empty if there is none. Absent while the Node cannot be read.
+   * Returns the value of the Node's probe annotation, or "" if it has none. Returns empty if the
+   * Node cannot be read.
    */
   private Optional<String> request() {
     try {

@@ -53,7 +53,7 @@ public final class Prober {
   /**
    * Which of the copy probes to run.
    *
-   * @param devices by index; none means all
+   * @param devices GPUs by index; an empty list means all
    */
   public record Request(List<Probe> probes, List<Integer> devices, boolean sweep) {}
 
@@ -73,8 +73,8 @@ public final class Prober {
   private long lastRunEnded = System.nanoTime() - DRIVER_LAG.toNanos();
 
   /**
-   * Without an idle check, it measures beside whatever runs. The timeout is for each step of a
-   * test.
+   * Without an idle check, the probes run even while the GPUs are in use. The timeout is for each
+   * step of a test.
    */
   public Prober(
       LocalTopologySource machine,
@@ -129,7 +129,10 @@ public final class Prober {
         ranks);
   }
 
-  /** A privileged container sees every GPU. This variable names those that it was given. */
+  /**
+   * Returns the GPUs that {@code NVIDIA_VISIBLE_DEVICES} names by UUID, or an empty list for all. A
+   * privileged container sees every GPU, and only this variable says which ones it was given.
+   */
   private List<Integer> visibleGpus() throws InterruptedException {
     String given = environment.getOrDefault("NVIDIA_VISIBLE_DEVICES", "");
     return given.startsWith("GPU-")
@@ -191,7 +194,10 @@ public final class Prober {
     return new NcclOutcome(chosen.scan(), run);
   }
 
-  /** The cheapest of the checks, for a node that stays busy for months. */
+  /**
+   * Throws if the kubelet has given a GPU to a pod. This is the cheapest idle check, which matters
+   * on a node that stays busy for months.
+   */
   void refuseAllocated(Scan scan) {
     idle.ifPresent(check -> check.refuseAllocated(scan, scan.capture().topology().gpus()));
   }
@@ -227,8 +233,8 @@ public final class Prober {
   }
 
   /**
-   * Refuses the findings if other work has started meanwhile, as it has spoilt the figures. After a
-   * fault that cannot be told: the process on the driver's list may be the probe's own.
+   * Throws if other work has started during the run, as it has spoilt the figures. The check is
+   * skipped after a fault, as a process on the driver's list may then be the probe's own.
    */
   private void finish(IdleGpus chosen, boolean foundFault) throws InterruptedException {
     if (idle.isPresent() && !foundFault) {
@@ -242,7 +248,7 @@ public final class Prober {
     lastRunEnded = System.nanoTime();
   }
 
-  /** Reads the link now, while the child still copies. */
+  /** Reads the PCIe link now, while the child still copies. */
   private ProbeResult withLinkUnderLoad(ProbeResult measured) throws InterruptedException {
     Stream<Gpu> gpus =
         Optional.ofNullable(machine.scan().found()).stream()
@@ -255,7 +261,10 @@ public final class Prober {
             .orElse(Pcie.UNKNOWN));
   }
 
-  /** In a container that has GPUs, the host's channels are of no use unless it has one too. */
+  /**
+   * Returns whether this process can use an IMEX channel. A container that has GPUs needs a channel
+   * in its own /dev, and cannot use the host's.
+   */
   private static boolean hasImexChannel(NodeTopology machine) {
     String[] own = Path.of("/dev", ImexFacts.CHANNEL_DEVICE).toFile().list();
     return !machine.imexChannels().isEmpty()

@@ -23,7 +23,7 @@ final class RetrySchedule {
     return !wanted.equals(task) || nanoTime.getAsLong() - failedAt >= delay;
   }
 
-  /** Returns whether the problem is news, and so worth an Event. */
+  /** Records a failure. Returns whether its task or cause is new, and so needs an Event. */
   boolean failed(String tried, String why) {
     boolean again = tried.equals(task);
     boolean news = !again || !why.equals(problem);

@@ -27,11 +27,11 @@ record RuntimeLocator(DriverLibraryLocator driverFiles, ChildRunner runner, Dura
           "libamdhip64.so.5",
           "/opt/rocm/lib/libamdhip64.so");
 
-  /** CUDA opens the first by name, and NCCL the second. */
+  /** CUDA opens the first of these libraries by name, and NCCL opens the second. */
   private static final List<String> PRELOADS =
       List.of("libnvidia-ptxjitcompiler.so.1", "libnvidia-ml.so.1");
 
-  /** The first runtime that starts. That makes no context on any GPU. */
+  /** Returns the first runtime that starts. Starting a runtime creates no context on any GPU. */
   RuntimeLibrary find(Vendor vendor) throws InterruptedException {
     String problem = (vendor == Vendor.AMD ? HIP.getFirst() : CUDA) + " was not found";
     for (String file : vendor == Vendor.AMD ? HIP : driverFiles.candidates(CUDA)) {

@@ -22,7 +22,7 @@ public final class ChildRunner {
     /** Returns whether the line shows progress, which starts the timeout anew. */
     boolean hear(String line) throws InterruptedException;
 
-    /** Asked many times a second. */
+    /** Returns false to have the child killed. It is called many times a second. */
     boolean wantsMore();
   }
 
@@ -40,12 +40,17 @@ public final class ChildRunner {
     this.timeout = timeout;
   }
 
-  /** The child's standard input stays open until it has ended, or this process has. */
+  /**
+   * Runs the command. The child's standard input stays open until the child or this process ends.
+   */
   public ProcessResult run(List<String> command) throws InterruptedException {
     return run(command, (process, _, _) -> process.waitFor(timeout));
   }
 
-  /** The timeout is then for a silence. A child that is no longer wanted is killed. */
+  /**
+   * Runs the command and passes each line to the listener. The timeout applies to the time without
+   * progress. The child is killed once the listener wants no more.
+   */
   public ProcessResult follow(List<String> command, Listener listener) throws InterruptedException {
     ProcessResult child =
         run(command, (process, output, reader) -> follow(process, output, reader, listener));
@@ -79,7 +84,8 @@ public final class ChildRunner {
   }
 
   private ProcessResult run(List<String> command, Wait wait) throws InterruptedException {
-    // A process that is stuck in a driver outlives SIGKILL, and one more each minute would pile up.
+    // A process that is stuck in a driver outlives SIGKILL, and starting another each minute would
+    // pile them up.
     if (previous != null && previous.isAlive()) {
       return new ProcessResult(
           ProcessResult.Ending.NOT_STARTED,

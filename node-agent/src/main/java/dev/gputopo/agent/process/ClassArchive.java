@@ -34,7 +34,7 @@ public final class ClassArchive {
     directory.resolve(FILE).toFile().deleteOnExit();
   }
 
-  /** Empty if there can be no archive. The child works without one. */
+  /** Returns empty if no archive can be made. The child works without one. */
   public static Optional<ClassArchive> create(Class<?> main) {
     // The JVM refuses to archive classes that are not in a jar.
     if (!Files.isRegularFile(JavaChild.location(main))) {
@@ -48,7 +48,10 @@ public final class ClassArchive {
     }
   }
 
-  /** None once a clean-up has removed the directory, as another user could then make it anew. */
+  /**
+   * Returns the JVM options that use the archive. Returns none once a clean-up has removed the
+   * directory, as another user could then recreate it.
+   */
   public List<String> jvmOptions() {
     try {
       return Files.getOwner(directory, LinkOption.NOFOLLOW_LINKS).equals(owner)
@@ -62,7 +65,10 @@ public final class ClassArchive {
     }
   }
 
-  /** A killed agent leaves its archive. In a restarted container, it had this process's ID. */
+  /**
+   * Deletes the archives that killed agents have left. An archive with this process's ID is
+   * abandoned too, as a restarted container reuses the ID.
+   */
   private static void removeAbandoned(Path parent) throws IOException {
     try (DirectoryStream<Path> entries = Files.newDirectoryStream(parent, "gputopo-*")) {
       for (Path entry : entries) {

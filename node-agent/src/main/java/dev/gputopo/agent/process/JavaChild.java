@@ -17,9 +17,12 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** A child process that runs one class of ours. It has this module and core, and no library. */
+/**
+ * A child process that runs one class of ours. Its class path has only this module and core,
+ * without third-party libraries.
+ */
 public final class JavaChild {
-  /** These would give the child our heap size, or a debugger's port. */
+  /** These variables would give the child our heap size, or a debugger's port. */
   private static final Set<String> JVM_OPTIONS =
       Set.of("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS");
 
@@ -36,7 +39,10 @@ public final class JavaChild {
     return variables;
   }
 
-  /** A JVM that starts quickly, and leaves no dump behind when a library crashes it. */
+  /**
+   * Returns the command line of a JVM that starts quickly, and leaves no dump behind when a library
+   * crashes it.
+   */
   public static List<String> command(Class<?> main, List<String> arguments) {
     return command(List.of(), main, arguments);
   }
@@ -61,14 +67,17 @@ public final class JavaChild {
   }
 
   /**
-   * For the child. The pipe closes even when the parent is killed, and an orphan would hold the
-   * driver.
+   * Makes the calling child exit when its standard input closes. The pipe closes even when the
+   * parent is killed, and an orphan would hold the driver open.
    */
   public static void endWithParent() {
     Watcher.THREAD.start();
   }
 
-  /** For the child. The library's exit handlers are one more place to hang, so none is run. */
+  /**
+   * Ends the calling child without running exit handlers, as the native library's handlers could
+   * hang.
+   */
   public static void halt(int code) {
     System.out.flush();
     // The JVM would wait 300 ms for a thread that is in a system call.

@@ -6,7 +6,7 @@ import java.time.Duration;
 /**
  * How a child process ended.
  *
- * @param output both of its streams, as far as it got
+ * @param output what it wrote to standard output and standard error before it ended
  */
 public record ProcessResult(Ending ending, int exitCode, String output) {
   /** Only after {@code EXITED} does the exit code mean anything. */
@@ -21,7 +21,7 @@ public record ProcessResult(Ending ending, int exitCode, String output) {
     return ending == Ending.EXITED && exitCode == 0;
   }
 
-  /** Completes a sentence that starts with the program's name. */
+  /** Describes the failure as the rest of a sentence that starts with the program's name. */
   public String problem(Duration timeout) {
     return switch (ending) {
       case EXITED ->

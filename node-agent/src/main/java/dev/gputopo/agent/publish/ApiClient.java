@@ -42,7 +42,7 @@ public record ApiClient(HttpClient http, String url) implements AutoCloseable {
     return new ApiClient(client.getHttpClient(), client.getMasterUrl().toString());
   }
 
-  /** Empty if there is no such object. */
+  /** Returns empty if there is no such object. */
   public Optional<JsonNode> get(String path) {
     try {
       return Optional.of(send(request(path)));

@@ -31,7 +31,7 @@ final class DegradedCondition {
     this.client = client;
   }
 
-  /** Takes the Node as it was just read. Returns whether it wrote. */
+  /** Updates the condition, given the Node as it was just read. Returns whether it wrote. */
   boolean publish(JsonNode node, NodeTopology topology) {
     State wanted = stateOf(topology);
     JsonNode current = find(node);
@@ -89,7 +89,7 @@ final class DegradedCondition {
         .orElse(MissingNode.getInstance());
   }
 
-  /** A strategic merge goes by the condition's type, and leaves the kubelet's conditions alone. */
+  /** A strategic merge matches conditions by type, and leaves the kubelet's conditions alone. */
   private boolean patch(ObjectNode condition) {
     ObjectNode patch = JsonNodeFactory.instance.objectNode();
     patch
@@ -103,7 +103,8 @@ final class DegradedCondition {
       if (e.getCode() != HttpURLConnection.HTTP_FORBIDDEN) {
         throw e;
       }
-      // As with Events: the labels, and the removal of the taint, do not depend on this right.
+      // A missing permission is only logged, as for Events: the labels and the removal of the taint
+      // do not depend on it.
       if (!refusalLogged) {
         LOG.atWarn().addKeyValue("error", e.getMessage()).log("cannot write the Node's condition");
       }

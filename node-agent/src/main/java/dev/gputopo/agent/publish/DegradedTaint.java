@@ -21,8 +21,8 @@ public record DegradedTaint(NodeClient client, Optional<Effect> effect) {
   }
 
   /**
-   * Makes the Node's taint match. Without an effect it removes one that an earlier setting left.
-   * Returns whether it wrote.
+   * Adds or removes the taint to match {@code degraded}. If no effect is configured, it removes a
+   * taint that an earlier setting left. Returns whether it wrote.
    */
   boolean publish(JsonNode node, boolean degraded) {
     List<JsonNode> before = node.at("/spec/taints").valueStream().toList();
@@ -44,8 +44,8 @@ public record DegradedTaint(NodeClient client, Optional<Effect> effect) {
                 .put("key", NodeLabel.DEGRADED.key())
                 .put("value", "true")
                 .put("effect", name));
-    // Taints are one atomic list. If it has changed meanwhile, the test fails and the next round
-    // tries again.
+    // Taints are one atomic list. If the list has changed meanwhile, the patch's test operation
+    // fails and the next round tries again.
     ArrayNode patch = JsonNodeFactory.instance.arrayNode();
     patch
         .addObject()

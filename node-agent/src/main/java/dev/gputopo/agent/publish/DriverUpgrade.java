@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Tells from the Node's labels that NVIDIA's GPU Operator is about to unload the driver or to
- * change the MIG layout. It tries that only once, and fails if a scan has the driver open.
+ * change the MIG layout. The GPU Operator tries that only once, and fails if a scan has the driver
+ * open.
  */
 public final class DriverUpgrade {
   /** A failed upgrade leaves its labels behind, and the GPUs must not go unwatched for ever. */
@@ -28,7 +29,10 @@ public final class DriverUpgrade {
     this.nanoTime = nanoTime;
   }
 
-  /** Why the driver must be left alone now. While the Node cannot be read, scans go on. */
+  /**
+   * Returns why the driver must not be opened now, or empty if it may be. While the Node cannot be
+   * read, scans go on.
+   */
   public Optional<String> inProgress() {
     Optional<String> why;
     try {

@@ -37,7 +37,7 @@ public final class FaultsAnnotation {
           RecentFaults.read(client.get().at("/metadata/annotations").path(Keys.FAULTS).asText());
       add(stored.faults(), now);
     }
-    // A time in the future is wrong, and must not stop the writes.
+    // A stored time in the future is wrong, and must not stop the writes.
     if (!recent.equals(stored.faults())
         && Duration.between(stored.written(), now).abs().compareTo(BETWEEN_WRITES) >= 0) {
       var next = new RecentFaults(recent, now);

@@ -44,7 +44,7 @@ public final class FeatureFile implements TopologyPublisher {
     if (wanted.equals(content())) {
       return false;
     }
-    // Node Feature Discovery passes over hidden files, so it never sees half of this one.
+    // Node Feature Discovery ignores hidden files, so it never sees a half-written draft.
     Path draft = file.resolveSibling("." + file.getFileName());
     try {
       Files.writeString(draft, wanted);

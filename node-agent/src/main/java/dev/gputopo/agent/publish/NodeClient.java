@@ -37,7 +37,10 @@ public final class NodeClient {
     return prefetched;
   }
 
-  /** Saves a steady round its second read. The prefetched Node is used only once. */
+  /**
+   * Returns the prefetched Node, or else reads it. This saves a second read in a round without
+   * changes. The prefetched Node is used only once.
+   */
   JsonNode prefetchedOrGet() {
     JsonNode node = prefetched;
     prefetched = null;

@@ -9,7 +9,7 @@ import java.time.temporal.ChronoUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Events on the Node. One that cannot be raised is logged, and stops nothing. */
+/** Raises Events on the Node. An Event that cannot be raised is logged, and stops nothing. */
 public record NodeEvents(NodeClient client) {
   private static final Logger LOG = LoggerFactory.getLogger(NodeEvents.class);
   private static final int MAX_MESSAGE_LENGTH = 1024;
@@ -36,7 +36,7 @@ public record NodeEvents(NodeClient client) {
     }
   }
 
-  /** Returns whether the API server took it. */
+  /** Raises an Event, and returns whether the API server accepted it. */
   public boolean raise(Reason reason, String message) {
     try {
       create(event(reason, message));

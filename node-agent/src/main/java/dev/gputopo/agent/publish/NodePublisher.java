@@ -41,8 +41,8 @@ public final class NodePublisher implements TopologyPublisher {
   }
 
   /**
-   * Without {@code writesLabels} they are Node Feature Discovery's, and only the annotation is
-   * ours.
+   * If {@code writesLabels} is false, Node Feature Discovery writes the labels, and this publisher
+   * leaves them out.
    */
   public NodePublisher(
       NodeClient client, boolean writesLabels, Optional<DegradedTaint.Effect> degradedTaint) {
@@ -103,7 +103,10 @@ public final class NodePublisher implements TopologyPublisher {
             annotation, node.at("/metadata/annotations").path(Keys.TOPOLOGY).textValue());
   }
 
-  /** Apply removes only what this agent wrote, and a restored Node's labels have another owner. */
+  /**
+   * Removes our unwanted labels and annotation that the apply has left. An apply removes only what
+   * this agent wrote, and a restored Node's labels have another owner.
+   */
   private void removeLeftovers(JsonNode node, Set<String> wantedLabels, boolean wantsAnnotation) {
     ObjectNode patch = JsonNodeFactory.instance.objectNode();
     ourLabels(node).keySet().stream()

@@ -41,7 +41,7 @@ public record Publishers(
     return targets.stream().anyMatch(TopologyPublisher::holdsTopology);
   }
 
-  /** Returns whether the taint was there. */
+  /** Removes the start-up taint, and returns whether it was there. */
   public boolean removeTaint() {
     return taint.map(StartupTaint::remove).orElse(false);
   }

@@ -22,15 +22,16 @@ public record StartupTaint(NodeClient client, String key) {
   }
 
   /**
-   * Taints are one atomic list, so an apply would own and later drop them all. Returns whether it
-   * was there.
+   * Removes the taint, and returns whether it was there. It uses a JSON patch: taints are one
+   * atomic list, so an apply would own and later drop them all.
    */
   public boolean remove() {
     JsonNode taints = client.get().at("/spec/taints");
     ArrayNode patch = JsonNodeFactory.instance.arrayNode();
     for (int index = taints.size() - 1; index >= 0; index--) {
       if (key.equals(taints.get(index).path("key").asText())) {
-        // If the list has changed meanwhile, the test fails and the next round tries again.
+        // If the list has changed meanwhile, the patch's test operation fails and the next round
+        // tries again.
         patch
             .addObject()
             .put("op", "test")

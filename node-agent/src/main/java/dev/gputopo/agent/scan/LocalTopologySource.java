@@ -71,12 +71,12 @@ public final class LocalTopologySource implements TopologySource {
     return scan(false);
   }
 
-  /** Also asks nvidia-smi where NVML has answered: the two may disagree. */
+  /** Scans, and asks nvidia-smi even if NVML has answered, as the two may disagree. */
   public Scan scanForBugReport() throws InterruptedException {
     return scan(true);
   }
 
-  /** Also asks NVML who uses each GPU. */
+  /** Scans, and also asks NVML who uses each GPU. */
   public Scan scanWithUsage() throws InterruptedException {
     nvml.askForUsage(true);
     try {
@@ -86,13 +86,18 @@ public final class LocalTopologySource implements TopologySource {
     }
   }
 
-  /** For this long, the last good answer stands in for an NVML call that fails. */
+  /**
+   * For the duration {@code retention}, the last good answer stands in for an NVML call that fails.
+   */
   public LocalTopologySource keepLastGoodReadings(Duration retention, LongSupplier nanoTime) {
     nvml.keepLastGoodReadings(retention, nanoTime);
     return this;
   }
 
-  /** Makes later scans cheaper, and the first one dearer. */
+  /**
+   * Turns on the class archive of the NVML child, which slows the first scan and speeds up the
+   * later ones.
+   */
   public void prepareForManyScans() {
     nvml.useClassArchive();
   }
@@ -125,7 +130,8 @@ public final class LocalTopologySource implements TopologySource {
         identities.stream().collect(Collectors.toMap(GpuIdentity::index, GpuIdentity::uuid));
     if (collector.gpus().isEmpty()) {
       collector.read(nvidiaSmi);
-      // The UUIDs are numbered by their place in a list, which holds only if none is missing.
+      // The UUIDs are numbered by their place in a list, which is the GPU's index only if none is
+      // missing.
       uuids = nvidiaSmi.uuids().size() == collector.gpus().size() ? nvidiaSmi.uuids() : Map.of();
     } else if (alsoNvidiaSmi) {
       collector.saveOnly(nvidiaSmi);
@@ -133,7 +139,8 @@ public final class LocalTopologySource implements TopologySource {
     if (collector.gpus().isEmpty()) {
       collector.read(kfd);
       long nvidiaCards = new PciTree(host).nvidiaGpus();
-      // A Ryzen's built-in GPU does not make an AMD node of one whose NVIDIA driver is down.
+      // A node whose NVIDIA driver is down must not count as an AMD node because of a Ryzen's
+      // built-in GPU.
       if (collector.gpus().size() <= nvidiaCards) {
         return collector.failed(failure(collector.failures(), nvidiaCards));
       }

@@ -13,12 +13,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * The result of reading a machine once.
  *
- * @param files what the topology is made of: {@code --from} reads them back to the same one
+ * @param files the files that the topology was parsed from; {@code --from} reads them back to the
+ *     same topology
  * @param unused what a source gave that could not be read, or was not needed
  * @param sourcesUp for each source that was asked and is not absent, whether it worked
  * @param gaps what failed with no other source to stand in, so that labels may be missing
  * @param failedCalls the NVML calls that failed, whether or not an earlier reading stands in
- * @param identities of the GPUs that NVML reached; no other source gives any
+ * @param identities the identities of the GPUs that NVML reached; no other source gives any
  * @param uuids each GPU's UUID by its index, from NVML or nvidia-smi; empty for a capture
  * @param stamp a digest of the boot, the driver and the hardware
  */

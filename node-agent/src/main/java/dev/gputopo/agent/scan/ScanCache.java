@@ -10,7 +10,7 @@ import java.util.SequencedMap;
 final class ScanCache {
   private static final String MACHINE = "this machine";
 
-  /** A scan reads once for each source. */
+  /** The number of cached captures. A scan needs one for each source. */
   private static final int KEPT = 8;
 
   private final SequencedMap<List<TextFile>, Capture> recent = new LinkedHashMap<>();

@@ -25,7 +25,10 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Gathers one scan. A file is taken only if the machine can still be read with it. */
+/**
+ * Collects the files of one scan. A file is kept only if the files so far still parse together with
+ * it.
+ */
 final class ScanCollector {
 
   private final HostRoot host;
@@ -61,7 +64,8 @@ final class ScanCollector {
   }
 
   /**
-   * Records a source's failure and does not throw. Its first file is required, the others optional.
+   * Reads a source, and records its failure instead of throwing. The source's first file is
+   * required, and the others are optional.
    */
   void read(FactSource source) throws InterruptedException {
     var problems = new ArrayList<String>();
@@ -162,7 +166,10 @@ final class ScanCollector {
         "");
   }
 
-  /** The directory's name may be a user's, and a capture holds these warnings. */
+  /**
+   * Removes the host root's path from a warning. The path may contain a user's name, and a capture
+   * holds these warnings.
+   */
   private String withoutHostRoot(String warning) {
     return warning.replace(host.directory() + "/", "/");
   }

@@ -11,7 +11,7 @@ public final class ScanSchedule {
   /** How a round ended. */
   public enum Outcome {
     DONE,
-    /** Pods may be waiting behind the start-up taint. */
+    /** The next round comes soon, as pods may be waiting behind the start-up taint. */
     NO_DRIVER_YET,
     CANNOT_PUBLISH
   }

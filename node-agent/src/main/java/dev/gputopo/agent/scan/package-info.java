@@ -1,4 +1,4 @@
-/** Asks each source in turn, and keeps the last good reading of one that fails. */
+/** Scans the machine by asking each source in turn, and schedules the scans. */
 @NullMarked
 package dev.gputopo.agent.scan;
 

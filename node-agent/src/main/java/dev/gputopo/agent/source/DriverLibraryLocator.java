@@ -34,7 +34,10 @@ public record DriverLibraryLocator(HostRoot host, Optional<Path> driverRoot) {
           "usr/lib/nvidia/tesla", // Bottlerocket
           ""); // --driver-root may name the directory itself
 
-  /** The user's driver root, then the loader's own search, then the files in the usual places. */
+  /**
+   * Returns the candidates in order: the files under the user's driver root, the bare name for the
+   * loader's own search, and the files in the usual places.
+   */
   public List<String> candidates(String name) {
     Stream<String> usual =
         Stream.of(host, OWN_ROOT)
@@ -54,8 +57,9 @@ public record DriverLibraryLocator(HostRoot host, Optional<Path> driverRoot) {
   }
 
   /**
-   * Another library of the same driver as this candidate, unless the loader has found that one
-   * itself.
+   * Returns the library {@code name} from the candidate's directory, so that both are of the same
+   * driver. Returns empty if it is not there, or if the candidate is a bare name for the loader's
+   * own search.
    */
   public static Optional<String> beside(String candidate, String name) {
     return Optional.ofNullable(Path.of(candidate).getParent())
@@ -71,8 +75,9 @@ public record DriverLibraryLocator(HostRoot host, Optional<Path> driverRoot) {
   }
 
   /**
-   * An absolute link starts at the driver's root if that is a container's file system, as the GPU
-   * Operator's is. Otherwise it starts at the machine's root, as on NixOS.
+   * Finds the library under one driver root. An absolute link starts at the driver's root if that
+   * is a container's file system, as the GPU Operator's is. Otherwise it starts at the machine's
+   * root, as on NixOS.
    */
   private static Stream<String> filesIn(HostRoot machine, String root, String name) {
     return machine.find(root).map(HostRoot::new).stream()
@@ -86,7 +91,7 @@ public record DriverLibraryLocator(HostRoot host, Optional<Path> driverRoot) {
         .map(Path::toString);
   }
 
-  /** In the directories that the machine adds to its own loader's search. */
+  /** Finds the library in the directories that the machine adds to its own loader's search. */
   private static Stream<String> configuredFiles(HostRoot machine, String name) {
     List<String> files;
     try {

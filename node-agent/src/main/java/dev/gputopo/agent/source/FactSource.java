@@ -10,7 +10,7 @@ import java.util.function.Consumer;
  * without identifiers.
  */
 public interface FactSource {
-  /** For warnings and metrics. */
+  /** Returns the source's name for warnings and metrics. */
   String name();
 
   /**
@@ -18,7 +18,7 @@ public interface FactSource {
    *
    * @param busIds the GPUs that earlier sources have found
    * @param problems takes each part that could not be read, when the rest could
-   * @throws NoGpuRuntimeException or IOException, when nothing could
+   * @throws NoGpuRuntimeException or IOException, when nothing could be read
    */
   List<TextFile> read(List<String> busIds, Consumer<String> problems)
       throws IOException, InterruptedException;

@@ -10,6 +10,6 @@ import dev.gputopo.core.hardware.FaultKind;
  * @param total errors, or milliseconds of throttling. For {@link #NOW}, 1 while it throttles.
  */
 public record FaultCounter(String device, FaultKind kind, String source, long total) {
-  /** The source of a reading that is a state and no counter. */
+  /** The source of a reading that gives the current state rather than a running total. */
   public static final String NOW = "now";
 }

@@ -24,11 +24,14 @@ public record GpuIdentity(
   /** The driver's recovery actions, by what they mean for new work on the GPU. */
   public enum Recovery {
     NONE,
-    /** Older drivers do not say. */
+    /** Older drivers report no recovery action. */
     UNKNOWN,
     DRAIN,
     RESET,
-    /** No action of the driver's: NVML has given no handle for the GPU in two scans. */
+    /**
+     * This is not an action of the driver. It means that NVML has given no handle for the GPU in
+     * two scans.
+     */
     UNREACHABLE;
 
     /**
@@ -42,7 +45,10 @@ public record GpuIdentity(
     }
   }
 
-  /** A UUID goes into a list in a container's environment, so it must be no more than a UUID. */
+  /**
+   * Reads the identities, and skips a GPU whose UUID is malformed, as the UUID goes into a list in
+   * a container's environment.
+   */
   public static List<GpuIdentity> read(Facts byIndex, int count) {
     return IntStream.range(0, count)
         .boxed()

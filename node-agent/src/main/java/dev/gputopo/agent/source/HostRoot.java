@@ -26,8 +26,8 @@ public record HostRoot(Path directory) {
   }
 
   /**
-   * Where a path leads on the machine itself, whose absolute links start at this directory. Empty
-   * if nothing is there.
+   * Resolves a path as the machine itself would, so absolute links start at this directory. Returns
+   * empty if the path does not exist.
    */
   public Optional<Path> find(String absolute) {
     Path root = directory.toAbsolutePath().normalize();
@@ -61,7 +61,8 @@ public record HostRoot(Path directory) {
   }
 
   /**
-   * The start of a kernel file. Many exist and still refuse a read, and that is "not known" too.
+   * Reads up to 64 KiB of a kernel file. Returns empty if it cannot be read, as many such files
+   * exist but refuse a read.
    */
   public static Optional<String> read(Path file) {
     try (InputStream in = Files.newInputStream(file)) {
@@ -71,7 +72,10 @@ public record HostRoot(Path directory) {
     }
   }
 
-  /** Shorter names first, which puts mlx5_2 before mlx5_10. A missing directory is an empty one. */
+  /**
+   * Lists a directory with shorter names first, which puts mlx5_2 before mlx5_10. A missing
+   * directory counts as empty.
+   */
   public static List<String> list(Path directory) throws IOException {
     try (Stream<Path> entries = Files.list(directory)) {
       List<String> names =

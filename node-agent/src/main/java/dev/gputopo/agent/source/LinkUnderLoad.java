@@ -26,7 +26,10 @@ public final class LinkUnderLoad {
   private final String maxWidthName;
   private final Map<String, Reading> byBusId = new HashMap<>();
 
-  /** Takes the names of the facts. The speed is a generation, or starts with a number of GT/s. */
+  /**
+   * Takes the names of the facts that hold a link's speed, width and maximum width. The speed is a
+   * generation, or starts with a number of GT/s.
+   */
   public LinkUnderLoad(String speedName, String widthName, String maxWidthName) {
     this.speedName = speedName;
     this.widthName = widthName;

@@ -2,7 +2,7 @@ package dev.gputopo.agent.source;
 
 /** This machine's GPUs cannot be read. */
 public final class NoGpuRuntimeException extends RuntimeException {
-  /** From the most harmless to the worst. */
+  /** The kinds of failure, from the most harmless to the worst. */
   public enum Kind {
     NO_GPU,
     DRIVER_NOT_INSTALLED,
@@ -36,7 +36,10 @@ public final class NoGpuRuntimeException extends RuntimeException {
     return kind;
   }
 
-  /** False where no program here could use a GPU, as opposed to one that does not answer. */
+  /**
+   * Returns true if a GPU may exist but does not answer, and false if no program here could use a
+   * GPU.
+   */
   public boolean gpuMayExist() {
     return kind == Kind.DRIVER_NOT_LOADED || kind == Kind.FAILED;
   }

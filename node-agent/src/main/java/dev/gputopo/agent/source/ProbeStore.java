@@ -56,7 +56,7 @@ public record ProbeStore(Path directory) {
                     clique))
             .flatMap(parts -> parts)
             .collect(joining("\n"));
-    // These leave out a GPU's index and its peers, which differ inside a container.
+    // The per-GPU digests leave out a GPU's index and its peers, which differ inside a container.
     List<String> gpus =
         machine.gpus().stream()
             .map(
@@ -99,8 +99,8 @@ public record ProbeStore(Path directory) {
   }
 
   /**
-   * The findings that hold for this stamp. Those of a host hold in a container that has only some
-   * of its GPUs. A damaged file counts as none.
+   * Returns the findings that are valid for this stamp. A host's findings are also valid in a
+   * container that has only some of its GPUs. A damaged file counts as empty.
    */
   public ProbeRecord read(String stamp) {
     ProbeStamp here = ProbeStamp.parse(stamp);
@@ -122,15 +122,16 @@ public record ProbeStore(Path directory) {
     return new ProbeRecord(stamp, "", List.of());
   }
 
-  /** Whether the stored findings are those of a host of which this stamp sees only some GPUs. */
+  /** Whether the stored findings are those of a host that has this stamp's GPUs and more. */
   public boolean belongsToLargerMachine(String stamp) {
     return stored().stream()
         .anyMatch(stored -> ProbeStamp.parse(stamp).isPartOf(ProbeStamp.parse(stored.stamp())));
   }
 
   /**
-   * The host and the agent's pod do not see each other's library, and neither undoes the other's
-   * result.
+   * Returns whether the run's NCCL library is unchanged. A library that cannot be read counts as
+   * unchanged: the host and the agent's pod do not see each other's library, and must not discard
+   * each other's result.
    */
   private static boolean hasSameLibrary(NcclRun run) {
     try {

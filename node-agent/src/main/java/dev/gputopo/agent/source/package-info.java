@@ -1,4 +1,4 @@
-/** The places that a machine's topology is read from, and the scan that asks them all. */
+/** The sources that a machine's topology is read from. */
 @NullMarked
 package dev.gputopo.agent.source;
 

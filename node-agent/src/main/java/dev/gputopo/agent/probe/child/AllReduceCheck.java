@@ -89,9 +89,9 @@ final class AllReduceCheck {
   }
 
   /**
-   * Rank r holds a + b * (r % 16), where a and b depend on the place and the seed. So the sum needs
-   * no loop over the ranks. For up to 65,536 ranks it is a whole number below 2^24, which a float
-   * holds exactly in any order of addition.
+   * Returns an input value or an expected sum. Rank r holds a + b * (r % 16), where a and b depend
+   * on the index and the seed. So the sum needs no loop over the ranks. For up to 65,536 ranks it
+   * is a whole number below 2^24, which a float holds exactly in any order of addition.
    */
   private float term(int index, int timesA, int timesB) {
     int hash = (index + seed) * 0x9e37_79b1;

@@ -93,7 +93,9 @@ final class Cuda extends GpuRuntime {
     }
   }
 
-  /** The bytes must fill whole blocks. */
+  /**
+   * Runs the kernel that XORs each word with the key. {@code bytes} must fill whole thread blocks.
+   */
   void xorWords(long kernel, long to, long from, long bytes, int key) {
     Arena arena = Arena.global();
     MemorySegment parameters =

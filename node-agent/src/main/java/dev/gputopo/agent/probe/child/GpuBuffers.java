@@ -10,7 +10,7 @@ import java.util.stream.IntStream;
 
 /** The buffers and the timing that the copy probes share. */
 final class GpuBuffers {
-  /** How much is compared word for word. */
+  /** The number of bytes that are compared word for word. */
   static final int PATTERN_BYTES = 4 << 20;
 
   private static final int WARM_UPS = 2;
@@ -65,7 +65,10 @@ final class GpuBuffers {
     return IntStream.range(0, words.length).allMatch(index -> found[index] == (words[index] ^ key));
   }
 
-  /** The median, in MB/s. The transfer must wait for its own end. */
+  /**
+   * Returns the transfer's median rate in MB/s. {@code transfer} must block until the copy has
+   * ended.
+   */
   static long rate(long size, Runnable transfer) {
     // Timed one by one, small transfers would show mostly the cost of a first call from Java.
     long perRound = Math.max(1, SMALLEST_ROUND_BYTES / size);

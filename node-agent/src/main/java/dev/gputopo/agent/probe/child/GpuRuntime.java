@@ -21,7 +21,7 @@ abstract class GpuRuntime {
 
   abstract int find(String busId);
 
-  /** The calls below work on this device. */
+  /** Selects the device that the calls below work on. */
   abstract void use(int device);
 
   abstract long allocate(long bytes);
@@ -36,7 +36,7 @@ abstract class GpuRuntime {
 
   abstract boolean canAccessPeer(int device, int peer);
 
-  /** Without it, a copy between devices quietly goes through the host. */
+  /** Enables peer access. Without it, a copy between devices silently goes through the host. */
   abstract void enablePeer(int peer);
 
   abstract void disablePeer(int peer);
@@ -50,7 +50,10 @@ abstract class GpuRuntime {
     }
   }
 
-  /** For a function whose first parameter is its one output, of up to 64 bits. */
+  /**
+   * Calls a function whose first parameter is its only output, of up to 64 bits, and returns that
+   * output.
+   */
   final Struct callForValue(String function, Object... arguments) {
     Struct out = Struct.ofSize(Long.BYTES);
     call(function, Stream.concat(Stream.of(out.memory()), Stream.of(arguments)).toArray());

@@ -5,7 +5,7 @@ import dev.gputopo.core.capture.facts.ImexFacts;
 import dev.gputopo.core.probe.Verdict;
 import java.lang.foreign.MemorySegment;
 
-/** The three calls that NCCL makes before it uses multi-node NVLink. */
+/** Checks IMEX with the three calls that NCCL makes before it uses multi-node NVLink. */
 record ImexCheck(Cuda cuda) {
   private static final int FABRIC_HANDLES_ATTRIBUTE = 128;
   private static final int INVALID_VALUE = 1;

@@ -43,7 +43,9 @@ public final class Nccl {
     }
   }
 
-  /** Gives "2.28.9". Before 2.9 the code had one digit less. */
+  /**
+   * Returns the version, such as "2.28.9". Before NCCL 2.9, the version code had one digit less.
+   */
   String version() {
     Struct out = Struct.ofSize(Integer.BYTES);
     call("ncclGetVersion", out.memory());
@@ -52,7 +54,7 @@ public final class Nccl {
     return code / major + "." + code % major / 100 + "." + code % 100;
   }
 
-  /** The file that the loader found. */
+  /** Returns the path of the library file that the loader found. */
   String path() {
     Struct info = Struct.ofSize(DL_INFO_BYTES);
     invoke(
@@ -63,7 +65,10 @@ public final class Nccl {
     return string(info.pointer());
   }
 
-  /** The calling process must outlive the other ranks' {@link #join}, as they connect to it. */
+  /**
+   * Creates a communicator's ID. The calling process must outlive the other ranks' {@link #join},
+   * as they connect to it.
+   */
   byte[] uniqueId() {
     Struct id = Struct.ofSize(UNIQUE_ID_BYTES);
     call("ncclGetUniqueId", id.memory());

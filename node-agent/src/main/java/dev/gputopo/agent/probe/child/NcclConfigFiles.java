@@ -16,12 +16,18 @@ import java.util.stream.LongStream;
  */
 @SuppressWarnings("restricted")
 public final class NcclConfigFiles {
-  /** Set only for the first call, which then opens no port, and reads no address from a file. */
+  /**
+   * This variable is set only during the first NCCL call, so that the call opens no port and reads
+   * no address from a file.
+   */
   private static final String ROOT_ADDRESS = "NCCL_COMM_ID";
 
   private NcclConfigFiles() {}
 
-  /** Must come before any other call that makes NCCL read a variable. */
+  /**
+   * Makes NCCL read its files, then removes the variables that they set. Call this before any other
+   * call that makes NCCL read a variable.
+   */
   static void ignore(Nccl nccl) {
     var libc = new NativeLibrary("libc.so.6", GpuRuntime.MISSING);
     Set<String> own = namesInEnvironment();
@@ -32,7 +38,7 @@ public final class NcclConfigFiles {
         .forEach(name -> libc.call("unsetenv", GpuRuntime.text(name)));
   }
 
-  /** Reads C's own list, as Java's is a copy from the process's start. */
+  /** Reads C's {@code environ}, as Java's environment is a copy from the start of the process. */
   private static Set<String> namesInEnvironment() {
     MemorySegment entries =
         Linker.nativeLinker()

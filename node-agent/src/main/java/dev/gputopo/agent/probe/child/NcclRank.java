@@ -37,14 +37,17 @@ public final class NcclRank {
     } catch (CallFailedException | UnsatisfiedLinkError e) {
       ProbeMessage.FAILED.send(String.valueOf(e.getMessage()));
     } catch (RuntimeException | OutOfMemoryError e) {
-      // Tells the parent that this is the probe's own fault, and no finding about the node.
+      // This tells the parent that the probe itself failed, which says nothing about the node.
       ProbeMessage.PREPARING.send("the probe itself");
       ProbeMessage.FAILED.send(e.toString());
     }
     Runtime.getRuntime().halt(0);
   }
 
-  /** The input closes even when the parent is killed. The rank then ends, also in a hung call. */
+  /**
+   * Queues the commands from standard input. The input closes even when the parent is killed, and
+   * the rank then ends, even during a hung call.
+   */
   private static BlockingQueue<String> readCommands() {
     var commands = new LinkedBlockingQueue<String>();
     Thread.ofPlatform()

@@ -8,8 +8,8 @@ import java.util.List;
 /** Checks and times copies between one GPU and the host. */
 record PcieCheck(GpuBuffers buffers, List<Long> sizes) {
   /**
-   * After a good result it goes on copying until the parent ends it, so that the link can be read
-   * under load.
+   * After a good result, the child goes on copying until the parent kills it, so that the link can
+   * be read under load.
    */
   void run(String busId) {
     ProbeMessage.PREPARING.send("opening the GPU");

@@ -29,7 +29,7 @@ final class PeerCheck {
     }
     GpuBuffers.Buffer from = buffers.open(fromBusId);
     GpuBuffers.Buffer to = buffers.open(toBusId);
-    // The runtime may have either GPU do the copy, so each is given the other's memory.
+    // The runtime may have either GPU do the copy, so each gets access to the other's memory.
     List<List<GpuBuffers.Buffer>> ways =
         Stream.of(List.of(from, to), List.of(to, from))
             .filter(way -> runtime.canAccessPeer(way.getFirst().device(), way.getLast().device()))
@@ -57,12 +57,18 @@ final class PeerCheck {
         wrong.map(step -> step + " gave wrong data").orElse(""));
   }
 
-  /** Returns the step that gave wrong data, if any. So does {@link #loadAndStore}. */
+  /**
+   * Checks a peer copy. Like {@link #loadAndStore}, it returns the step that gave wrong data, if
+   * any.
+   */
   private Optional<String> copy(GpuBuffers.Buffer from, GpuBuffers.Buffer to) {
     return check("a peer copy", from, to, 0, () -> send(from, to, GpuBuffers.PATTERN_BYTES));
   }
 
-  /** NCCL loads and stores from kernels, which takes other paths than the copy engines. */
+  /**
+   * Checks a kernel's access to its peer's memory. NCCL loads and stores from kernels, which takes
+   * other paths than the copy engines.
+   */
   private Optional<String> loadAndStore(
       Cuda cuda, GpuBuffers.Buffer local, GpuBuffers.Buffer peer) {
     ProbeMessage.PREPARING.send("compiling the kernel");

@@ -19,7 +19,10 @@ public final class ProbeChild {
 
   private ProbeChild() {}
 
-  /** Each test is its bus IDs. With none, the runtime is only started. */
+  /**
+   * Returns the child's command line. Each test is a list of bus IDs. With no tests, the child only
+   * starts the runtime.
+   */
   public static List<String> command(
       RuntimeLibrary library, Probe probe, Options options, List<List<String>> tests) {
     Stream<String> settings =
@@ -51,7 +54,7 @@ public final class ProbeChild {
     } catch (CallFailedException | UnsatisfiedLinkError e) {
       ProbeMessage.FAILED.send(String.valueOf(e.getMessage()));
     } catch (RuntimeException | OutOfMemoryError e) {
-      // Tells the parent that this is the probe's own fault, and no finding about the node.
+      // This tells the parent that the probe itself failed, which says nothing about the node.
       ProbeMessage.PREPARING.send("the probe itself");
       ProbeMessage.FAILED.send(e.toString());
     }

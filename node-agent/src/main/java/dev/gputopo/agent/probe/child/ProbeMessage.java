@@ -4,17 +4,19 @@ import dev.gputopo.core.probe.Verdict;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** The lines that the child writes. The prefix tells them from what a library prints. */
+/** The lines that the child writes. The prefix distinguishes them from what a library prints. */
 public enum ProbeMessage {
   /** The runtime has started. */
   READY,
-  /** Set-up goes on with this step; a failure is an error. */
+  /** The child starts a set-up step. A failure in that step is an error of the probe. */
   PREPARING,
-  /** The test itself goes on with this step; a failure means that what it tests is broken. */
+  /**
+   * The child starts a step of the test. A failure in that step means that what it tests is broken.
+   */
   TESTING,
-  /** A name and a number. */
+  /** The text is a measurement's name and value. */
   FIGURE,
-  /** A verdict and why. It ends the test. */
+  /** The text is a verdict and its reason. This line ends the test. */
   RESULT,
   /** A rank has carried out a command. The text is its answer. */
   DONE,

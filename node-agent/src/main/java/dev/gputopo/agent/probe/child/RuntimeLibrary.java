@@ -15,7 +15,10 @@ import java.util.stream.Stream;
  *     own directory, so they are loaded by path first.
  */
 public record RuntimeLibrary(Vendor vendor, String file, List<String> preloads) {
-  /** Starts the failure of a child that could not load a library. The loader's reason follows. */
+  /**
+   * The prefix of the failure message of a child that could not load a library. The loader's reason
+   * follows.
+   */
   public static final String NOT_LOADED = "cannot be loaded: ";
 
   List<String> arguments() {

@@ -12,7 +12,10 @@ import java.util.Random;
 
 /** Connects some of a candidate's ranks, then checks and times an all-reduce of each size. */
 final class AllReduceTrial {
-  /** A round repeats the all-reduce until it takes this long, so that launches do not count. */
+  /**
+   * A round repeats the all-reduce until it takes this long, so that launch overhead does not
+   * distort the time.
+   */
   private static final Duration ROUND = Duration.ofMillis(20);
 
   private static final int MAX_REPEATS = 20;
@@ -73,7 +76,10 @@ final class AllReduceTrial {
     connected = true;
   }
 
-  /** Returns the nanoseconds of an all-reduce that other nodes run too, with the same seed. */
+  /**
+   * Runs an all-reduce together with other nodes, which must use the same seed. Returns its time in
+   * nanoseconds.
+   */
   long runWithOthers(int bytes, long seed) throws RankFailure, InterruptedException {
     seeds = new Random(seed);
     step = "the all-reduce";
@@ -83,8 +89,8 @@ final class AllReduceTrial {
   /**
    * Returns the median time of the slowest rank. The first and the last result are checked whole.
    *
-   * @param alone whether all ranks are ours. Only then may the number of all-reduces depend on a
-   *     time.
+   * @param alone whether all ranks are on this node. Only then may the number of all-reduces depend
+   *     on a measured time.
    */
   private long measure(int bytes, boolean alone) throws RankFailure, InterruptedException {
     // NCCL connects a transport at its first use, so the first all-reduce is not timed.

@@ -26,7 +26,7 @@ public record NcclLocator(
       List.of("librccl.so.1", "librccl.so", "/opt/rocm/lib/librccl.so.1");
 
   /**
-   * Throws {@link NoGpuRuntimeException} if none loads.
+   * Returns the first NCCL library that loads. Throws {@link NoGpuRuntimeException} if none does.
    *
    * @param pipFirst whether a Python package's copy comes before the system's, as it does for
    *     PyTorch

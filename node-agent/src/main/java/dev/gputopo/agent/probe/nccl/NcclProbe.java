@@ -46,13 +46,19 @@ public final class NcclProbe implements NcclSearch.Runner {
   private final Consumer<NcclTrial> progress;
   private final List<NcclTrial> trials = new ArrayList<>();
 
-  /** By what a setting changes for a group. A wider level often changes nothing for a pair. */
+  /**
+   * The trials so far, keyed by the GPU group and the setting's effect on it. A wider P2P level
+   * often changes nothing for a pair, so the earlier trial is reused.
+   */
   private final Map<List<?>, NcclTrial> measured = new HashMap<>();
 
   private boolean aborted;
   private boolean started;
 
-  /** Failed starts. They count against their settings only once NCCL has started under another. */
+  /**
+   * The trials in which NCCL failed to start. They count against their settings only once NCCL has
+   * started under another setting.
+   */
   private final List<NcclTrial> failedStarts = new ArrayList<>();
 
   private NcclProbe(
@@ -100,7 +106,10 @@ public final class NcclProbe implements NcclSearch.Runner {
     return started;
   }
 
-  /** A busy machine can look like a hang, so one counts only if new ranks hang too. */
+  /**
+   * Tries a setting. A busy machine can look like a hang, so a hang counts only if new ranks hang
+   * too.
+   */
   @Override
   public Outcome run(NcclSetting setting) throws InterruptedException {
     Outcome outcome = run(setting, false);
@@ -127,7 +136,7 @@ public final class NcclProbe implements NcclSearch.Runner {
     if (ended) {
       return outcome;
     }
-    // What was found so far holds, but more ranks would only get stuck too.
+    // The results so far stay valid, but more ranks would only get stuck too.
     skip(setting, "a rank is stuck in the driver, so no more settings are tried");
     return Outcome.ABORTED;
   }

@@ -11,7 +11,7 @@ import java.util.function.Consumer;
  * How to run the all-reduce probe.
  *
  * @param library the file of NCCL; if empty, the usual places are searched
- * @param devices GPUs by index; none means all
+ * @param devices GPUs by index; an empty list means all
  * @param ranksOnOneGpu how many ranks share the GPU when there is only one
  * @param log takes each line that NCCL prints
  */
@@ -39,7 +39,7 @@ public record NcclRequest(
         log);
   }
 
-  /** All GPUs, as the agent runs it. */
+  /** Returns the request that the agent uses, which tests all GPUs. */
   public static NcclRequest of(Optional<Path> library) {
     return of(library, List.of(), 1, Duration.ofSeconds(Timeouts.DEFAULT_START_SECONDS), _ -> {});
   }

@@ -37,7 +37,7 @@ public record NodeRanks(
   /**
    * What all nodes of one all-reduce must agree on, and this node's place in it.
    *
-   * @param limitSeconds for any step, where it is shorter than the node's own time-outs
+   * @param limitSeconds the time-out for each step, if it is shorter than the node's own time-outs
    */
   public record Task(
       int ranks, int firstRank, int mib, long seed, boolean withoutMnnvl, int limitSeconds) {
@@ -54,7 +54,7 @@ public record NodeRanks(
   }
 
   /**
-   * How it ended on this node.
+   * How the all-reduce ended on this node.
    *
    * @param ownTrouble whether the failure says nothing of the network, such as a lack of memory
    */
@@ -71,7 +71,10 @@ public record NodeRanks(
   public interface Peers {
     void checkStillWanted();
 
-    /** Takes the communicator's ID on the node that has its first rank, and returns it on each. */
+    /**
+     * Shares the communicator's ID. The node with the first rank passes the ID, the others pass
+     * empty, and the ID is returned on every node.
+     */
     String shareId(Optional<String> id) throws InterruptedException;
   }
 
@@ -122,7 +125,7 @@ public record NodeRanks(
     return new ResourceCheck(Path.of("/")).shortage(busIds.size());
   }
 
-  /** Leaves out the transports within a node. */
+  /** Returns the transports between nodes, and leaves out those within a node. */
   private static String transport(RankProcesses processes) {
     return Stream.of(processes.takeTransports().split(" and ", -1))
         .filter(name -> name.startsWith("NET/") || name.contains("MNNVL"))

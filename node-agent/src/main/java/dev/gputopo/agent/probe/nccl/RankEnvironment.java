@@ -18,9 +18,11 @@ final class RankEnvironment {
     // The ranks are on one machine, and send nothing to its network.
     environment.put("NCCL_SOCKET_IFNAME", "lo");
     environment.put("NCCL_IB_DISABLE", "1");
-    // The ranks would otherwise answer on the port where a job's own NCCL is asked for its state.
+    // With RAS on, the ranks would answer on the port that is used to query the state of a job's
+    // own NCCL.
     environment.put("NCCL_RAS_ENABLE", "0");
-    // NCCL reads these in the same call as its files, before a rank can undo what those have set.
+    // NCCL reads these variables in the same call as its configuration files, before a rank can
+    // undo what the files have set.
     environment.putAll(
         Map.of(
             "NCCL_SOCKET_FAMILY",
@@ -38,10 +40,14 @@ final class RankEnvironment {
     return withLog(environment);
   }
 
-  /** For a test between nodes, where the caller's own variables and plugins are under test. */
+  /**
+   * Returns the environment for a test between nodes, where the caller's own variables and plugins
+   * are under test.
+   */
   static Map<String, String> betweenNodes(Map<String, String> inherited, boolean withoutMnnvl) {
     var environment = new HashMap<>(inherited);
-    // This would send every pair to one address, and not to that of its own first rank.
+    // NCCL_COMM_ID would send every pair to one address, instead of the address of the pair's own
+    // first rank.
     environment.remove("NCCL_COMM_ID");
     environment.putIfAbsent("NCCL_RAS_ENABLE", "0");
     if (withoutMnnvl) {
@@ -58,7 +64,10 @@ final class RankEnvironment {
     return environment;
   }
 
-  /** NCCL refuses two ranks on one GPU, unless they seem to be on different hosts. */
+  /**
+   * Gives the rank its own host ID. NCCL refuses two ranks on one GPU, unless they seem to be on
+   * different hosts.
+   */
   static Map<String, String> onOwnHost(Map<String, String> environment, int rank) {
     var own = new HashMap<>(environment);
     own.put("NCCL_HOSTID", "gputopo-rank-" + rank);

@@ -12,7 +12,10 @@ final class RankFailure extends Exception {
     WRONG_VALUES,
     HUNG,
     CRASHED,
-    /** By a SIGKILL that the probe did not send, as from the kernel's out-of-memory killer. */
+    /**
+     * The rank got a SIGKILL that the probe did not send, for example from the kernel's
+     * out-of-memory killer.
+     */
     KILLED,
     /** The process did not start, or the probe's own code failed in it. */
     INTERNAL

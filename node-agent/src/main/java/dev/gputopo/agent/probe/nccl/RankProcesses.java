@@ -58,7 +58,7 @@ final class RankProcesses {
   private final Deque<Warning> warnings = new ArrayDeque<>();
 
   /**
-   * Starts no rank yet.
+   * Creates an empty group. {@link #start} adds each rank.
    *
    * @param yieldToWork called often while waiting; throws to end the probe
    * @param log takes each line that NCCL prints
@@ -117,7 +117,10 @@ final class RankProcesses {
     return text;
   }
 
-  /** The warnings of {@code rank} come last, as the other ranks only see it go away. */
+  /**
+   * Builds a failure with NCCL's warnings. The warnings of {@code rank} come last, as the other
+   * ranks only see it go away.
+   */
   RankFailure failure(Kind kind, int rank, String message) {
     return new RankFailure(
         kind,
@@ -128,7 +131,7 @@ final class RankProcesses {
             .toList());
   }
 
-  /** Kills every rank. Returns false if one is stuck in the kernel, and has outlived that. */
+  /** Kills every rank. Returns false if a rank is stuck in the kernel and survives the kill. */
   boolean end() throws InterruptedException {
     for (Process process : processes) {
       List<ProcessHandle> descendants = process.descendants().toList();

@@ -9,8 +9,8 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Checks that this container has room for the ranks. It must be known beforehand, as Kubernetes
- * kills a whole container that passes its memory limit.
+ * Checks that this container has room for the ranks. The check comes before the ranks start, as
+ * Kubernetes kills a whole container that passes its memory limit.
  *
  * @param root this process's own root, never the host's
  */
@@ -23,7 +23,7 @@ public record ResourceCheck(Path root) {
   /** NCCL 2.32 takes 66 MiB for each rank's proxy alone. */
   static final long SHARED_MIB_PER_RANK = 80;
 
-  /** What is lacking, with the step that would fix it. */
+  /** Returns what is lacking, with the step that would fix it. */
   Optional<String> shortage(int ranks) {
     long needed = PARENT_MIB + ranks * RANK_MIB;
     long shared = ranks * SHARED_MIB_PER_RANK;

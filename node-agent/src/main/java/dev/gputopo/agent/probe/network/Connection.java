@@ -27,7 +27,7 @@ import java.util.concurrent.TimeUnit;
 final class Connection implements AutoCloseable {
   static final int MAX_LINE_BYTES = 4096;
 
-  /** Even a busy node sends a ping in this time. */
+  /** The shortest read time-out. Even a busy node sends a ping within this time. */
   private static final Duration LEAST_PATIENCE = Duration.ofSeconds(5);
 
   private static final ObjectMapper JSON =
@@ -41,7 +41,10 @@ final class Connection implements AutoCloseable {
   private final InputStream in;
   private final Duration patience;
 
-  /** A thread of its own writes them, so that a node that has stopped reading holds up nobody. */
+  /**
+   * The messages to send. A separate thread writes them, so that a node that has stopped reading
+   * blocks no sender.
+   */
   private final BlockingQueue<Message> outgoing = new LinkedBlockingQueue<>();
 
   Connection(Socket socket, Duration timeout) throws IOException {
@@ -52,7 +55,7 @@ final class Connection implements AutoCloseable {
     in = new BufferedInputStream(socket.getInputStream(), MAX_LINE_BYTES);
   }
 
-  /** Starts to write what is sent, and pings in between. */
+  /** Starts the thread that writes the queued messages, and a ping after each idle second. */
   void keepAlive() {
     Thread.ofVirtual()
         .start(
@@ -75,7 +78,10 @@ final class Connection implements AutoCloseable {
     socket.getOutputStream().write((JSON.writeValueAsString(message) + "\n").getBytes(UTF_8));
   }
 
-  /** The exception's message completes a sentence about the other side. */
+  /**
+   * Reads the next message. On failure, the exception's message is the rest of a sentence about the
+   * other side, such as "has ended".
+   */
   Message read() throws IOException {
     long deadline = System.nanoTime() + patience.toNanos();
     var line = new ByteArrayOutputStream();

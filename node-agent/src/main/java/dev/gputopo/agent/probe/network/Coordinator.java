@@ -32,12 +32,15 @@ import java.util.stream.IntStream;
 
 /** Leads the test from node 0: waits for the nodes, runs the rounds, and gathers their results. */
 public final class Coordinator implements AutoCloseable {
-  /** Eight fast ports need this much to reach their line rate. Sockets get a quarter of it. */
+  /**
+   * The message size that eight fast ports need to reach their line rate. A test over sockets uses
+   * a quarter of it.
+   */
   private static final int FAST_MIB = 256;
 
   /**
-   * Why a node took no further part. A node that only could not run the test says nothing of the
-   * network.
+   * Why a node took no further part. {@code couldNotRun} marks a problem of the node itself, which
+   * says nothing about the network.
    */
   public record Absence(int node, String why, boolean couldNotRun) {}
 
@@ -78,7 +81,7 @@ public final class Coordinator implements AutoCloseable {
     Thread.ofPlatform().daemon().start(new FutureTask<>(() -> Worker.run(own, 0, node, ranks)));
   }
 
-  /** Takes the size of the message, if the user has chosen one. */
+  /** Runs the whole test. {@code givenMib} is the message size, if the user has chosen one. */
   public Outcome run(Optional<Integer> givenMib) throws InterruptedException {
     awaitNodes();
     int mib =
@@ -140,7 +143,7 @@ public final class Coordinator implements AutoCloseable {
       server.poll(deadline - System.nanoTime()).ifPresent(this::handle);
     }
     server.refuseLatecomers();
-    // Two shells on one host have one name, so the rank tells them apart.
+    // Two participants on one host have the same name, so the rank is appended to tell them apart.
     List<String> names = nodes.stream().map(NetworkNode::name).toList();
     IntStream.range(0, nodes.size())
         .filter(node -> Collections.frequency(names, names.get(node)) > 1)
@@ -157,8 +160,8 @@ public final class Coordinator implements AutoCloseable {
   }
 
   private GroupRun start(List<Integer> group, int mib, boolean withoutMnnvl) {
-    // A node that has failed before gets a few times what good runs took, and not another whole
-    // time-out.
+    // A pair with a node that has failed before gets about three times the duration of the slowest
+    // good run, instead of another full time-out.
     boolean hasFailed =
         group.size() == 2
             && runs.stream()

@@ -18,8 +18,8 @@ import java.util.stream.Stream;
  */
 final class GroupRun {
   /**
-   * Opening the GPUs and joining each get the start's time-out, and fewer than this many steps
-   * follow.
+   * The number of steps that the deadline allows. Opening the GPUs and joining each get the start
+   * time-out, and fewer than this many steps follow.
    */
   private static final int STEPS = 16;
 
@@ -40,17 +40,20 @@ final class GroupRun {
     this.nodes = nodes;
     this.task = task;
     awaited = new HashSet<>(nodes);
-    // Ending the ranks may take a step of its own.
+    // Killing the ranks may take a whole step time-out.
     grace = timeouts.step().plusSeconds(10);
     deadline = start + timeouts.start().multipliedBy(2).plus(grace.multipliedBy(STEPS)).toNanos();
   }
 
-  /** After this, a node that has not answered counts as lost. */
+  /** Returns the {@code nanoTime} after which a node that has not answered counts as lost. */
   long deadline() {
     return deadline;
   }
 
-  /** Returns whether this node may give the communicator's ID now. Only the first may, and once. */
+  /**
+   * Returns whether this node may send the communicator's ID now. Only the group's first node may
+   * send it, and only once.
+   */
   boolean takeIdFrom(int node) {
     boolean may = !hasId && nodes.getFirst() == node;
     hasId |= may;
@@ -61,7 +64,10 @@ final class GroupRun {
     return Duration.ofNanos(System.nanoTime() - start);
   }
 
-  /** Returns whether the other nodes are now to be told to stop. The first failure is the run's. */
+  /**
+   * Records a node's result. Returns whether the other nodes must now be told to stop. The first
+   * failure becomes the run's failure.
+   */
   boolean finished(int node, String name, NodeRanks.Result result) {
     awaited.remove(node);
     Stream.of(result.transport().split(" and ", -1))
@@ -76,7 +82,10 @@ final class GroupRun {
     return callOff();
   }
 
-  /** A run that lost a node says nothing about the others. Returns as {@link #finished} does. */
+  /**
+   * Records that a node is gone, which discards the run, as it says nothing about the other nodes.
+   * Returns whether they must now be told to stop.
+   */
   boolean lost(int node) {
     if (!awaited.remove(node)) {
       return false;

@@ -7,7 +7,10 @@ import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.network.NetworkNode;
 import dev.gputopo.core.probe.Verdict;
 
-/** All that passes between node 0 and another node. It is data, and none of it is ever run. */
+/**
+ * A message between node 0 and another node. Messages are only data, and nothing in them is
+ * executed.
+ */
 @JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME)
 @JsonSubTypes({
   @JsonSubTypes.Type(Message.Hello.class),
@@ -30,7 +33,10 @@ sealed interface Message {
 
   record Refused(String why) implements Message {}
 
-  /** Sent every second, so that silence means that the other side is gone. */
+  /**
+   * Each side sends this after a second without a message, so that silence means that the other
+   * side is gone.
+   */
   record Ping() implements Message {}
 
   record Start(NodeRanks.Task task) implements Message {}

@@ -7,7 +7,7 @@ import java.net.InetSocketAddress;
 /**
  * Where the nodes of one test meet.
  *
- * @param address that of node 0
+ * @param address the address of node 0
  * @param token a secret that all the nodes have
  */
 public record Rendezvous(InetSocketAddress address, int nodes, String token, Timeouts timeouts) {
@@ -25,7 +25,7 @@ public record Rendezvous(InetSocketAddress address, int nodes, String token, Tim
     }
   }
 
-  /** Looks the name up again, as it may not have existed before. */
+  /** Resolves node 0's host name again, as the name may not have existed at the last try. */
   InetSocketAddress resolved() {
     return new InetSocketAddress(address.getHostString(), address.getPort());
   }

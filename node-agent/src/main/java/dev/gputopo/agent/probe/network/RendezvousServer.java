@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Listens on node 0, admits the callers that hold the token, and passes on what they send. */
 final class RendezvousServer implements AutoCloseable {
-  /** A node's message, or else why it is gone. */
+  /** A node's message. If the message is null, the node is gone and {@code loss} says why. */
   record Event(int rank, @Nullable Message message, String loss) {}
 
   private final Rendezvous rendezvous;
@@ -33,7 +33,8 @@ final class RendezvousServer implements AutoCloseable {
   private volatile boolean hasBegun;
 
   /**
-   * It listens on every interface, as a Service's address is on none, unless it is given loopback.
+   * Listens on every interface, as a Service's address belongs to no interface. If the given
+   * address is loopback, it listens only there.
    */
   RendezvousServer(Rendezvous rendezvous) throws IOException {
     this.rendezvous = rendezvous;
@@ -47,7 +48,7 @@ final class RendezvousServer implements AutoCloseable {
     Thread.ofVirtual().start(this::accept);
   }
 
-  /** Where this node itself reaches it. */
+  /** Returns the address at which node 0's own worker reaches this server. */
   InetSocketAddress ownAddress() {
     return new InetSocketAddress(
         server.getInetAddress().isAnyLocalAddress()
@@ -107,7 +108,7 @@ final class RendezvousServer implements AutoCloseable {
         listen(hello, caller);
       }
     } catch (IOException | InterruptedException e) {
-      // A caller that never said who it is concerns nobody.
+      // A caller that never identified itself is not part of the test, so nothing is reported.
     }
   }
 

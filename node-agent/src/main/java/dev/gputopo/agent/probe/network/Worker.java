@@ -40,7 +40,7 @@ public final class Worker implements NodeRanks.Peers {
     }
   }
 
-  /** Tells node 0 why this node cannot take part, so that it need not wait. */
+  /** Tells node 0 why this node cannot take part, so that node 0 need not wait for it. */
   public static void excuse(Rendezvous rendezvous, int rank, String name, String problem)
       throws InterruptedException {
     try {
@@ -96,7 +96,7 @@ public final class Worker implements NodeRanks.Peers {
         case Message.Refused(String why) ->
             throw new UncheckedIOException(
                 "this node is out of the test: " + Excerpt.line(why), new IOException());
-        // An ID or a cancellation has crossed the end of its run.
+        // An ID or a cancellation that arrives after its run has ended is ignored.
         default -> {}
       }
     }

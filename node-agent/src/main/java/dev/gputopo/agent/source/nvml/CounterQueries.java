@@ -11,7 +11,7 @@ import java.util.Optional;
 
 /**
  * Reads a GPU's throttling and link errors. They are kept apart from the facts, since they change
- * no label. A question that NVML refuses is left out.
+ * no label. A reading that NVML refuses is left out.
  */
 final class CounterQueries {
   private static final long NANOS_IN_A_MILLI = 1_000_000;
@@ -21,9 +21,9 @@ final class CounterQueries {
 
   private static final List<Field> FIELDS =
       List.of(
-          // CUDA 13 swapped these with three settings of power smoothing. A setting is a small
-          // number,
-          // which reads as no time at all, so both sets are asked for.
+          // CUDA 13 swapped the IDs of these three fields with those of three power-smoothing
+          // settings. Both sets of IDs are asked for, as a setting is a small number that rounds to
+          // 0 ms.
           new Field(269, FaultKind.SOFTWARE_THERMAL, false),
           new Field(270, FaultKind.HARDWARE_THERMAL, false),
           new Field(271, FaultKind.POWER_BRAKE, false),
@@ -34,7 +34,7 @@ final class CounterQueries {
           new Field(95, FaultKind.PCIE_ROLLOVERS, false),
           new Field(162, FaultKind.NVLINK_RECOVERIES, true),
           new Field(163, FaultKind.NVLINK_ERRORS, true),
-          // From Blackwell on, this one replaces 162.
+          // From Blackwell on, field 215 replaces field 162.
           new Field(215, FaultKind.NVLINK_RECOVERIES, true));
 
   private CounterQueries() {}
@@ -42,7 +42,8 @@ final class CounterQueries {
   /** Appends one line for each reading, which {@link #parse} reads back. */
   static void ask(NativeLibrary library, NvmlDevice gpu, StringBuilder lines) {
     Struct reasons = Struct.ofSize(Long.BYTES);
-    // Every driver has this name. The newer ClocksEventReasons is the same function.
+    // Every driver has the function under this name. The newer ClocksEventReasons is the same
+    // function.
     if (library.call("nvmlDeviceGetCurrentClocksThrottleReasons", gpu.handle, reasons.memory())
         == NvmlResult.SUCCESS) {
       for (FaultKind kind : FaultKind.values()) {
@@ -64,7 +65,8 @@ final class CounterQueries {
           total += value.orElse(0L);
           answered |= value.isPresent() ? 1L << index : 0;
         }
-        // A link that answers again would look like a rise, so the source says which ones did.
+        // A link that answers again would look like a rise, so the source includes a mask of the
+        // links that answered.
         if (answered != 0) {
           append(
               lines,

@@ -6,7 +6,7 @@ import dev.gputopo.core.capture.facts.Facts;
 import java.util.ArrayList;
 import java.util.BitSet;
 
-/** What is asked of each GPU on its own. */
+/** The NVML queries that concern a single GPU. */
 final class GpuQueries {
   private static final int NAME_SIZE = 96;
   private static final int CPU_WORDS = 64;
@@ -49,7 +49,10 @@ final class GpuQueries {
     identity.put(GpuIdentity.RECOVERY, gpu.field(RECOVERY_ACTION_FIELD, 0));
   }
 
-  /** Not {@code NumaNodeId}: that is the node of the GPU's own memory, on Grace. */
+  /**
+   * Reads the GPU's nearest CPUs and NUMA node. It does not use {@code NumaNodeId}, which on Grace
+   * is the node of the GPU's own memory.
+   */
   private static void askAffinity(NvmlDevice gpu) {
     Struct cpus = Struct.ofSize(CPU_WORDS * Long.BYTES);
     if (gpu.ask("CpuAffinity", CPU_WORDS, cpus.memory())) {

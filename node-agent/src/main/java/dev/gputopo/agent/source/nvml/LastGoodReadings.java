@@ -13,8 +13,9 @@ import java.util.TreeMap;
 import java.util.function.LongSupplier;
 
 /**
- * Fills what a failed NVML call left out with the same GPU's last reading, so that a passing error
- * changes no label. What was read now always wins, so a link that dies meanwhile is still seen.
+ * Fills what a failed NVML call left out with the same GPU's last reading, so that a transient
+ * error changes no label. What was read now always wins, so a link that dies meanwhile is still
+ * seen.
  */
 final class LastGoodReadings {
   private static final String ERROR = "error";
@@ -75,11 +76,12 @@ final class LastGoodReadings {
   }
 
   private void fill(String index, Facts gpu, Facts identity, Facts before) {
-    // Twice without a handle, a GPU is not handed out, though its labels stay.
+    // A GPU that has no handle in two scans in a row is not handed out, though its labels stay.
     boolean hasNoHandle = gpu.text(ERROR).isPresent();
     boolean unreachable = hasNoHandle && lastIdentities.at(index).is(NO_HANDLE, 1);
     if (failures(before).keySet().containsAll(failures(gpu).keySet())) {
-      // The last reading has the same holes. A later failure of another call starts a new clock.
+      // The same calls failed in the last reading. A later failure of another call starts a new
+      // retention period.
       failingSince.remove(index);
     } else if (isRetained(index)) {
       gpu.take(NvmlFacts.FAILED);
@@ -95,7 +97,7 @@ final class LastGoodReadings {
     }
   }
 
-  /** Without its handle, the other GPUs could not be asked about this one either. */
+  /** Restores the other GPUs' readings about this GPU, as those queries need its handle too. */
   private void fillPairsWith(String index, Facts gpus) {
     gpus.branches()
         .forEach(
@@ -110,7 +112,10 @@ final class LastGoodReadings {
     return now - failingSince.computeIfAbsent(index, _ -> now) < retention.toNanos();
   }
 
-  /** By function. A lost GPU is an answer and no failure, and so is a refused permission. */
+  /**
+   * Returns the error code of each failed function. A lost GPU and a refused permission count as
+   * answers, not failures.
+   */
   private static Map<String, Long> failures(Facts gpu) {
     var failures = new TreeMap<String, Long>();
     if (gpu.is(ERROR, NvmlResult.GPU_LOST) || gpu.is(ERROR, NvmlResult.RESET_REQUIRED)) {

@@ -5,7 +5,7 @@ import dev.gputopo.core.capture.facts.NvmlFacts;
 import dev.gputopo.core.topology.Nvlinks;
 import java.util.Optional;
 
-/** What is asked about each of a GPU's NVLinks. */
+/** The NVML queries about each of a GPU's NVLinks. */
 final class NvLinkQueries {
   private static final int FIELD_COMMON_SPEED = 90;
   private static final int FIELD_LINK_COUNT = 91;
@@ -16,7 +16,7 @@ final class NvLinkQueries {
   private NvLinkQueries() {}
 
   static void ask(NvmlDevice gpu) {
-    // A link that gives an error says nothing of those after it.
+    // Every link is queried, as an error on one link says nothing about the later ones.
     for (int number = 0; number < Nvlinks.MAX_PER_GPU; number++) {
       askLink(gpu, number);
     }
@@ -28,12 +28,14 @@ final class NvLinkQueries {
   private static void askLink(NvmlDevice gpu, int number) {
     Facts link = gpu.facts.branch("link").branch(number);
     int failuresBefore = gpu.failures();
-    // From Hopper on the field is the one to believe, and before R520 there is only the function.
+    // From Hopper on, the state field is the reliable source. Drivers before R520 have only the
+    // NvLinkState function.
     Optional<Long> state = gpu.field(FIELD_STATE, number);
     if (state.isEmpty()) {
       boolean fieldFailed = gpu.failures() > failuresBefore;
       state = gpu.number("NvLinkState", number);
-      // The function calls a sleeping link inactive, so it cannot stand in to say that.
+      // The function reports a sleeping link as inactive, so that answer is not trusted if the
+      // field query failed.
       boolean isUnknown = state.isEmpty() ? gpu.lastCallFailed() : fieldFailed && state.get() == 0;
       if (isUnknown) {
         link.put(NvmlFacts.LINKS_UNKNOWN, 1);

@@ -12,7 +12,8 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * The process that opens NVML. It names each call as it makes it, and prints the facts at the end.
+ * The process that opens NVML. It prints each call's name before making the call, and prints the
+ * facts at the end.
  */
 public final class NvmlChild {
   /** The exit code for a library that cannot be loaded. */
@@ -33,7 +34,7 @@ public final class NvmlChild {
   /** The usage and the counters take longer to read, so they are read only on request. */
   public static List<String> command(
       List<String> jvmOptions, String library, boolean withUsage, boolean withCounters) {
-    // Nothing runs long enough to repay its compilation.
+    // The JIT compiler is off, as no code runs long enough to gain from it.
     return JavaChild.command(
         Stream.concat(Stream.of("-Xint"), jvmOptions.stream()).toList(),
         NvmlChild.class,

@@ -17,7 +17,8 @@ import java.util.Optional;
  */
 final class NvmlDevice {
   /**
-   * NVML's enums start at a real answer: a value that is left at zero would read as "P2P is OK".
+   * The output is preset to this value. Zero is a real answer in NVML's enums, so an unwritten zero
+   * would read as "P2P is OK".
    */
   private static final int UNWRITTEN = -1;
 
@@ -75,7 +76,9 @@ final class NvmlDevice {
     return call(what, arguments) == NvmlResult.SUCCESS;
   }
 
-  /** For a function whose last parameter is its one 32-bit output. */
+  /**
+   * Calls a function whose last parameter is its only output, of 32 bits, and returns that output.
+   */
   Optional<Long> number(String what, Object... arguments) {
     Object[] all = Arrays.copyOf(arguments, arguments.length + 1);
     all[arguments.length] = number.with(0, UNWRITTEN).memory();

@@ -24,7 +24,10 @@ final class NvmlScan {
     this.library = library;
   }
 
-  /** With an {@code error} at the top, NVML would not start or count its GPUs. */
+  /**
+   * Returns the facts. A top-level {@code error} fact means that NVML could not start or count its
+   * GPUs.
+   */
   Facts run(boolean withUsage, boolean withCounters) {
     int started = call("nvmlInit_v2");
     if (started != NvmlResult.SUCCESS) {
@@ -51,7 +54,8 @@ final class NvmlScan {
             gpus.stream()
                 .filter(peer -> peer.index != gpu.index && !peer.isLost())
                 .forEach(peer -> askPair(gpu, peer)));
-    // It is announced in every scan, so that a steady machine always prints the same.
+    // This step is announced even when it is skipped, so that an unchanged machine always gives the
+    // same output.
     NvmlChild.announce("the questions on throttling and link errors");
     for (NvmlDevice gpu : gpus) {
       if (withCounters && !gpu.isLost()) {

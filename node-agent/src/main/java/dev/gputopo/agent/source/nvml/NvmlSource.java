@@ -26,12 +26,15 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** NVML, in a child process that lives for one scan: the driver is held no longer than that. */
+/**
+ * Reads NVML in a child process that lives for one scan, so the driver is held open only during the
+ * scan.
+ */
 public final class NvmlSource implements FactSource {
   private static final String LIBRARY = "libnvidia-ml.so.1";
   private static final int KILLED_BY_SIGNAL = 128;
 
-  /** A JVM that has caught a fatal signal, and is to leave no core dump. */
+  /** The exit code of a JVM that has caught a fatal signal while core dumps are off. */
   private static final int JVM_ABORTED = 1;
 
   private final DriverLibraryLocator locations;
@@ -63,7 +66,7 @@ public final class NvmlSource implements FactSource {
     return "nvml";
   }
 
-  /** An upgrade can leave a stale library in front of the right one, so each one is tried. */
+  /** An upgrade can leave a stale library in front of the right one, so each candidate is tried. */
   @Override
   public List<TextFile> read(List<String> busIds, Consumer<String> problems)
       throws InterruptedException {
@@ -107,7 +110,10 @@ public final class NvmlSource implements FactSource {
     throw failure;
   }
 
-  /** A JVM that cannot write its archive, as on a full disk, aborts. That is no fault of NVML's. */
+  /**
+   * Runs the child, and runs it again without the class archive if it aborts. A JVM aborts when it
+   * cannot write its archive, as on a full disk, and that is not a fault of NVML.
+   */
   private ProcessResult run(String library) throws InterruptedException {
     List<String> options = archive.map(ClassArchive::jvmOptions).orElse(List.of());
     ProcessResult child =
@@ -123,7 +129,9 @@ public final class NvmlSource implements FactSource {
     return withoutArchive;
   }
 
-  /** Removes the counters from the output, where their changes would hide a steady machine. */
+  /**
+   * Removes the counters from the output, so that an unchanged machine still gives the same output.
+   */
   private ProcessResult takeCounters(ProcessResult child) {
     int start = child.output().lastIndexOf(NvmlChild.COUNTERS);
     if (start < 0 || !child.succeeded()) {
@@ -133,7 +141,10 @@ public final class NvmlSource implements FactSource {
     return new ProcessResult(child.ending(), child.exitCode(), child.output().substring(0, start));
   }
 
-  /** Empty if the loader's own search found nothing. */
+  /**
+   * Returns the failure for a library that did not load, or empty if the loader's own search found
+   * no file.
+   */
   private static Optional<NoGpuRuntimeException> loadFailure(String library, String reason) {
     String message = "cannot load " + library + ": " + reason;
     if (!library.equals(LIBRARY)) {
@@ -184,7 +195,7 @@ public final class NvmlSource implements FactSource {
     return lastDriver;
   }
 
-  /** Of the last read that gave a file. */
+  /** Returns the GPUs' identities from the last successful read. */
   public List<GpuIdentity> identities(int count) {
     return GpuIdentity.read(lastIdentities, count);
   }

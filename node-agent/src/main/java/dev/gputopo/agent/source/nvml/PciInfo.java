@@ -13,7 +13,7 @@ record PciInfo(Struct struct) {
     return full.isEmpty() ? struct.string(0, 16) : full;
   }
 
-  /** The device in the upper half and the vendor in the lower. */
+  /** Returns the PCI device ID in the upper 16 bits and the vendor ID in the lower 16. */
   String deviceId() {
     return "0x" + Long.toHexString(struct.u32(28));
   }

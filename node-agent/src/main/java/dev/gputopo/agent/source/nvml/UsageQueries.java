@@ -9,7 +9,8 @@ import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * Who uses a GPU. A question that NVML refuses leaves its fact out, and is no fault of the GPU's.
+ * Reads a GPU's processes, memory use and load. If NVML refuses a query, its fact is left out, and
+ * that does not count as a fault of the GPU.
  */
 final class UsageQueries {
   private static final int MAX_PROCESSES = 1024;

@@ -1,4 +1,6 @@
-/** Calls to NVML. They run only in a child process, which a hang or a crash can take with it. */
+/**
+ * Calls to NVML. They run only in a child process, so a hang or a crash affects only that process.
+ */
 @NullMarked
 package dev.gputopo.agent.source.nvml;
 

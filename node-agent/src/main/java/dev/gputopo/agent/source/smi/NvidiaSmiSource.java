@@ -26,9 +26,10 @@ public final class NvidiaSmiSource implements FactSource {
   private static final int DRIVER_NOT_LOADED = 9;
 
   /**
-   * One more thing to ask.
+   * An optional nvidia-smi command.
    *
-   * @param mark what only a real answer holds: a lost or MIG GPU spoils the exit code, not the rest
+   * @param mark a pattern that only a real answer contains. A lost or MIG GPU makes the exit code
+   *     non-zero, but the rest of the output is still valid.
    */
   private record Extra(String file, String arguments, String unknownWithout, Pattern mark) {}
 
@@ -109,12 +110,18 @@ public final class NvidiaSmiSource implements FactSource {
     return files;
   }
 
-  /** By index, from the last read. They are in no file, as a capture holds no identifier. */
+  /**
+   * Returns the UUIDs of the last read by GPU index. They are kept out of the files, as a capture
+   * holds no identifiers.
+   */
   public Map<Integer, String> uuids() {
     return uuids;
   }
 
-  /** Returns whether the machine has exactly one GPU. A failed run may have left some out. */
+  /**
+   * Reads the UUIDs, and returns whether the machine has exactly one GPU. A failed run is ignored,
+   * as it may have left GPUs out.
+   */
   private boolean findUuids(Path program, ProcessResult query) throws InterruptedException {
     List<String> found = uuidsIn(query, QUERIED_GPU);
     boolean countsOne = query.succeeded() && query.output().contains("<attached_gpus>1<");

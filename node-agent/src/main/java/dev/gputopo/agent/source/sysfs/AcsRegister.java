@@ -17,7 +17,10 @@ final class AcsRegister {
 
   private AcsRegister() {}
 
-  /** The control register; 0 without the capability. Some devices hang if read outside the list. */
+  /**
+   * Returns the ACS control register, 0 if the bridge has no ACS, or empty if it cannot be read. It
+   * reads only along the capability list, as some devices hang on other reads.
+   */
   static Optional<Integer> read(Path bridge) {
     try (FileChannel config = FileChannel.open(bridge.resolve("config"))) {
       int offset = FIRST_EXTENDED_CAPABILITY;

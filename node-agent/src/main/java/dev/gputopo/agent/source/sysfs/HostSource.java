@@ -10,7 +10,7 @@ import java.nio.file.Files;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** Tells WSL2 by its kernel's name or, for a custom kernel, by its GPU device. */
+/** Detects WSL2 by its kernel's name or, for a custom kernel, by its GPU device. */
 public record HostSource(HostRoot host) implements FactSource {
   @Override
   public String name() {

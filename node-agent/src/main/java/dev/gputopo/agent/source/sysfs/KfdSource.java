@@ -44,7 +44,7 @@ public record KfdSource(HostRoot host) implements FactSource {
       } else if (KfdFacts.isGpu(properties)) {
         Facts node = facts.branch("node").branch(id);
         KEPT.forEach(name -> node.put(name, properties.text(name)));
-        // A hive's ID is unique in the world, so it is replaced by a count.
+        // A hive's ID is globally unique, so it is replaced by a sequence number.
         node.put(
             "hive",
             properties

@@ -19,7 +19,7 @@ public record PciTree(HostRoot host) {
     return host.resolve("/sys/bus/pci/devices").resolve(busId);
   }
 
-  /** NVIDIA's graphics and 3D controllers, which are there with or without a driver. */
+  /** Counts NVIDIA's graphics and 3D controllers, which sysfs shows with or without a driver. */
   public long nvidiaGpus() {
     try {
       return HostRoot.list(host.resolve("/sys/bus/pci/devices")).stream()

@@ -61,8 +61,8 @@ public final class RdmaSource implements FactSource {
   }
 
   /**
-   * A virtual function shares its parent's wire, so it is left out. A VM sees no parent, and there
-   * it counts.
+   * A virtual function shares its parent's wire, so it is left out. A VM sees no parent, so there
+   * the virtual function counts as an adapter.
    */
   private static boolean isVirtualFunction(Path adapter) {
     return Files.exists(adapter.resolve("device/physfn"), LinkOption.NOFOLLOW_LINKS);
@@ -72,9 +72,9 @@ public final class RdmaSource implements FactSource {
     for (String number : HostRoot.list(ports)) {
       if (number.matches("\\d{1,3}")) {
         Facts port = nic.branch("port").branch(number);
-        port.put("state", HostRoot.read(ports.resolve(number).resolve("state")).orElse("?"));
-        HostRoot.copy(ports.resolve(number), port, "phys_state", "rate", "link_layer");
         Path directory = ports.resolve(number);
+        port.put("state", HostRoot.read(directory.resolve("state")).orElse("?"));
+        HostRoot.copy(directory, port, "phys_state", "rate", "link_layer");
         if (port.text("state").orElseThrow().endsWith(": ACTIVE")) {
           port.text("rate").ifPresent(rate -> activeRates.put(directory, rate));
         } else {
