@@ -15,10 +15,12 @@ import org.slf4j.LoggerFactory;
 public final class InClusterOperator implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(InClusterOperator.class);
 
-  /** The default for how long a replica tunes pods without a word from the API server. */
+  /**
+   * By default, a replica stops tuning pods after this long without contact with the API server.
+   */
   public static final int MAX_CACHE_AGE_SECONDS = 120;
 
-  /** Short enough for a second attempt before the Lease's renewal deadline. */
+  /** A Lease request times out early enough for a second attempt before the renewal deadline. */
   private static final Duration LEASE_TIMEOUT = Duration.ofSeconds(5);
 
   private final CloseableStack parts = new CloseableStack();
@@ -83,7 +85,7 @@ public final class InClusterOperator implements AutoCloseable {
 
   /**
    * Names a part that has stopped, and that a restart would bring back. An unreachable API server
-   * is no such reason.
+   * does not count, because a restart would not help.
    */
   public Optional<String> whyNotAlive() {
     if (stopping) {
@@ -102,8 +104,9 @@ public final class InClusterOperator implements AutoCloseable {
   }
 
   /**
-   * Turns unready, gives up the Lease, and goes on answering for this long. Calls keep arriving
-   * until every proxy has dropped this pod, and a refused call would leave a pod untuned.
+   * Reports this replica as not ready, gives up the Lease, and keeps answering for the given time.
+   * Calls keep arriving until every proxy has dropped this pod, and a refused call would leave a
+   * pod untuned.
    */
   public void drain(Duration time) throws InterruptedException {
     boolean wasReady = whyNotReady().isEmpty();

@@ -17,11 +17,12 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /**
- * A Lease that no edit can make unusable. fabric8's elector stops for good at any exception but its
- * own, such as the one for a missing field.
+ * A Lease lock that keeps working however the Lease is edited. fabric8's elector stops permanently
+ * on any exception other than a {@link KubernetesClientException}, such as the one that a missing
+ * field causes.
  */
 final class LenientLeaseLock extends LeaseLock {
-  /** A renewal further in the future than this is no clock skew. */
+  /** A renewal time that is further in the future than this cannot be explained by clock skew. */
   private static final Duration MAX_SKEW = Duration.ofMinutes(10);
 
   private final Duration duration;
@@ -52,7 +53,7 @@ final class LenientLeaseLock extends LeaseLock {
     write(() -> super.update(client, record));
   }
 
-  /** A Lease that lacks a field, or would never expire, has no holder. */
+  /** Treats a Lease that lacks a field, or would never expire, as having no holder. */
   @Override
   protected LeaderElectionRecord toRecord(Lease lease) {
     LeaseSpec spec = Objects.requireNonNullElseGet(lease.getSpec(), LeaseSpec::new);

@@ -29,10 +29,16 @@ import java.util.Optional;
 
 /** The parts that an operator has both in a pod and outside a cluster, and their start-up steps. */
 final class OperatorComponents {
-  /** Less than the binding webhook's one second, so that a slow read still ends in an answer. */
+  /**
+   * This is below the binding webhook's time-out of one second, so that the webhook still answers
+   * after a slow read.
+   */
   private static final Duration LIVE_READ_TIMEOUT = Duration.ofMillis(800);
 
-  /** Its key never leaves the process, so it need not be renewed. */
+  /**
+   * The key of the process's own certificate never leaves the process, so that certificate need not
+   * be renewed.
+   */
   private static final Duration OWN_CERTIFICATE_VALIDITY = Duration.ofDays(3650);
 
   final KubernetesClient client;
@@ -86,7 +92,7 @@ final class OperatorComponents {
     server.start();
   }
 
-  /** Shares the main client's open connections. */
+  /** Returns a client that does not retry. It shares the main client's open connections. */
   KubernetesClient clientWithoutRetries(Duration timeout) {
     Config config =
         new ConfigBuilder(client.getConfiguration())
@@ -96,12 +102,15 @@ final class OperatorComponents {
     return client.newClient(config.getRequestConfig()).adapt(KubernetesClient.class);
   }
 
-  /** Needs the process's own certificate, so it must run before another is served. */
+  /**
+   * The warm-up trusts only the process's own certificate, so it must run before another
+   * certificate is served.
+   */
   void warmUp() throws InterruptedException {
     WarmUp.run(client, url, tls.context());
   }
 
-  /** Call it once the caches have synced, and before this replica can lead. */
+  /** Call this after the caches have synced, and before this replica can lead. */
   void startReconcilers() {
     EventRecorder recorder = parts.own(new EventRecorder(client));
     recorder.start();

@@ -13,7 +13,10 @@ import java.time.Duration;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** An operator outside the cluster. It is the only one, and installs its own CRDs and webhooks. */
+/**
+ * An operator outside the cluster. It has no other replicas, and installs its own CRDs and
+ * webhooks.
+ */
 public final class OutOfClusterOperator implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(OutOfClusterOperator.class);
 

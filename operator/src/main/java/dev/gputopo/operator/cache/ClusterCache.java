@@ -46,7 +46,7 @@ public final class ClusterCache implements ClusterView, PodFinder {
   /** The pods that carry the policy label and have not ended. */
   public final ResourceCache<PodInfo> pods;
 
-  /** Admission does not need these, so the operator is ready without them. */
+  /** Admission does not need the cliques, so the operator can be ready before they are cached. */
   public final ResourceCache<GpuClique> cliques;
 
   private final Informers informers;
@@ -55,8 +55,8 @@ public final class ClusterCache implements ClusterView, PodFinder {
   private final LiveClusterView live;
 
   /**
-   * In a burst the watch lags, and each parallel read would open a TLS connection. That work would
-   * make the watch lag more.
+   * Limits parallel reads of pods. In a burst the watch lags, and each parallel read would open a
+   * TLS connection, which would make the watch lag more.
    */
   private final Semaphore livePodReads = new Semaphore(8, true);
 
@@ -111,7 +111,7 @@ public final class ClusterCache implements ClusterView, PodFinder {
     }
   }
 
-  /** Names the first cache that has no complete list yet, and what keeps it from one. */
+  /** Names the first cache that has no complete list yet, and says what it is waiting for. */
   public Optional<String> whyNotSynced() {
     return neededForAdmission.stream()
         .filter(cache -> !cache.hasSynced())
@@ -149,7 +149,10 @@ public final class ClusterCache implements ClusterView, PodFinder {
     return ranksByNamespace.getOrDefault(namespace, NO_RANKS);
   }
 
-  /** Not watched: that would hold every ConfigMap of the cluster. */
+  /**
+   * Reads from the API server. These kinds are not watched, because the cache would then hold every
+   * ConfigMap of the cluster.
+   */
   @Override
   public Optional<JsonNode> read(
       ReferenceKind kind, String namespace, String name, Predicate<String> keys) {
@@ -168,7 +171,8 @@ public final class ClusterCache implements ClusterView, PodFinder {
 
   @Override
   public NodeInfo node(String name) {
-    // A fresh node's first pods arrive within moments of its first topology.
+    // A cached node with no topology is read again, because a new node's first pods arrive within
+    // moments of its first topology.
     return nodes.get(name).filter(NodeInfo::isLabelled).orElseGet(() -> live.node(name));
   }
 
@@ -197,9 +201,10 @@ public final class ClusterCache implements ClusterView, PodFinder {
   }
 
   /**
-   * Names are reused and caches lag, so only the UID proves that this is the pod. A gated pod
-   * cannot be bound, so a copy with a gate is old. It may lack the selector by which a rank's
-   * shared values are chosen.
+   * Returns the cached pod if it is current enough for the binding. Names are reused and caches
+   * lag, so the UID must match. A gated pod cannot be bound, so a cached copy with a scheduling
+   * gate is stale. Such a copy is refused if the policy has variables that ranks must share,
+   * because it may lack the node selector that decides their values.
    */
   private Optional<PodInfo> cachedPod(String namespace, String name, String uid) {
     return pods.get(namespace, name)

@@ -9,7 +9,10 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.function.Predicate;
 
-/** Reads some keys of a ConfigMap. One may have 150,000, so the others are never built. */
+/**
+ * Reads only the wanted keys of a ConfigMap. A ConfigMap may have 150,000 keys, so the others are
+ * skipped while parsing.
+ */
 final class ConfigMapReader {
 
   private ConfigMapReader() {}

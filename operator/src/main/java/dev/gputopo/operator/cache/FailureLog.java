@@ -17,7 +17,7 @@ public final class FailureLog {
   /**
    * Creates a log that has seen no failure.
    *
-   * @param task completes "cannot ..."
+   * @param task the words that follow "cannot" in the log
    */
   public FailureLog(Logger log, String task) {
     this.log = log;

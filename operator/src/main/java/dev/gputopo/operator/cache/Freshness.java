@@ -8,7 +8,9 @@ final class Freshness {
   private long lastAttempt = staleSince;
   private boolean watching;
 
-  /** The cache was current at this {@link System#nanoTime}, and nothing keeps it so. */
+  /**
+   * Records that the cache was current at this {@link System#nanoTime}, and that no watch is open.
+   */
   synchronized void currentAt(long nanoTime) {
     staleSince = nanoTime;
     watching = false;
@@ -19,12 +21,12 @@ final class Freshness {
     watching = true;
   }
 
-  /** A request has ended, with or without success. */
+  /** Records that the informer has just attempted a request. */
   synchronized void attempted() {
     lastAttempt = System.nanoTime();
   }
 
-  /** Zero while a watch is open. */
+  /** Returns how long ago the cache was last current, or zero while a watch is open. */
   synchronized Duration age() {
     return watching ? Duration.ZERO : Duration.ofNanos(System.nanoTime() - staleSince);
   }

@@ -9,7 +9,10 @@ import java.util.concurrent.CopyOnWriteArrayList;
 
 /** Creates the operator's caches on one client, and closes them together. */
 public final class Informers implements AutoCloseable {
-  /** Far longer than any request's time-out and the pause that follows it. */
+  /**
+   * An informer that is idle for this long is stuck. This is far longer than any request's time-out
+   * plus the pause that follows it.
+   */
   private static final Duration STUCK = Duration.ofMinutes(5);
 
   private final KubernetesClient client;
@@ -19,13 +22,15 @@ public final class Informers implements AutoCloseable {
     client = InformerClient.create(config);
   }
 
-  /** The cache is not started yet. */
+  /** Creates a cache that is not started yet. */
   public <T> ResourceCache<T> create(
       String name, ResourceQuery query, ResourceCache.Reducer<T> reducer) {
     return create(name, query, reducer, Optional.empty());
   }
 
-  /** With a quota, for objects that any tenant may create. */
+  /**
+   * Creates a cache with an optional quota, which is meant for objects that any tenant may create.
+   */
   public <T> ResourceCache<T> create(
       String name,
       ResourceQuery query,
@@ -36,7 +41,7 @@ public final class Informers implements AutoCloseable {
     return cache;
   }
 
-  /** For the few, small objects that are kept whole. */
+  /** Creates a cache that keeps each object whole. Use it only for a few small objects. */
   public <T> ResourceCache<T> create(ResourceQuery query, Class<T> type) {
     return create(
         query.plural(),

@@ -33,7 +33,7 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
- * Asks the API server every time.
+ * A view that asks the API server on every call.
  *
  * @param trialPolicies policies to use in place of the cluster's
  */
@@ -49,7 +49,7 @@ public record LiveClusterView(KubernetesClient client, Optional<List<Policy>> tr
                 .toList());
   }
 
-  /** A namespace that is not there yet will have at least its name label. */
+  /** For a namespace that does not exist yet, returns the name label that it will have. */
   @Override
   public Map<String, String> namespaceLabels(String namespace) {
     return get("/api/v1/namespaces/%s", namespace)
@@ -66,7 +66,7 @@ public record LiveClusterView(KubernetesClient client, Optional<List<Policy>> tr
     return get("/api/v1/nodes/%s", name).map(new NodeReader()::read);
   }
 
-  /** As plain JSON, so that one reader serves every version of DRA. */
+  /** Returns plain JSON, so that one reader serves every version of DRA. */
   @Override
   public Optional<JsonNode> read(
       ReferenceKind kind, String namespace, String name, Predicate<String> keys) {
@@ -114,9 +114,7 @@ public record LiveClusterView(KubernetesClient client, Optional<List<Policy>> tr
    * timed here.
    */
   private Optional<String> fetch(String path) {
-    int millis = client.getConfiguration().getRequestTimeout();
-    Duration limit =
-        WorkBudget.timeLeft(millis > 0 ? Duration.ofMillis(millis) : PagedList.NO_TIMEOUT);
+    Duration limit = WorkBudget.timeLeft(PagedList.requestTimeout(client));
     var call =
         new FutureTask<>(
             () -> {

@@ -13,15 +13,22 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Bounds what a cache keeps of each object and of each namespace, so that one tenant cannot crowd
- * out another. What it refuses is not cached, and is read from the API server when it is needed.
+ * out another. An object that the quota refuses is not cached, and is read from the API server when
+ * it is needed.
  */
 public final class NamespaceQuota<T> {
   public static final int OBJECT_BYTES = 8 << 10;
 
-  /** Room for about 40,000 pods of a few templates, or for 4,000 of the largest that are kept. */
+  /**
+   * This is room for about 40,000 pods from a few templates, or for 4,000 of the largest pods that
+   * are kept.
+   */
   public static final long NAMESPACE_BYTES = 32 << 20;
 
-  /** An entry's key and version, and its places in the informer's store and in the indexes. */
+  /**
+   * The overhead of one entry: its key, its version, and its places in the informer's store and in
+   * the indexes.
+   */
   private static final int ENTRY_BYTES = 256;
 
   /** A part that the objects of one workload share. It counts once for its namespace. */
@@ -47,7 +54,10 @@ public final class NamespaceQuota<T> {
   private final Map<String, Long> refusals = new ConcurrentHashMap<>();
   private long total;
 
-  /** A namespace also gets no more than an eighth of the heap, and all together a half. */
+  /**
+   * Limits a namespace to {@link #NAMESPACE_BYTES} or an eighth of the heap, whichever is less. All
+   * namespaces together get half of the heap.
+   */
   public NamespaceQuota(Function<T, List<?>> partsOf, UnaryOperator<T> withoutParts) {
     this(
         partsOf,
@@ -102,7 +112,7 @@ public final class NamespaceQuota<T> {
         });
   }
 
-  /** A new list counts every object again. */
+  /** Clears the usage before a new list, which charges every object again. */
   synchronized void reset() {
     byNamespace.clear();
     total = 0;

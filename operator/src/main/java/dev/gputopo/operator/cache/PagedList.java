@@ -18,16 +18,16 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /**
- * Lists objects page by page, with only one of them in memory at a time. fabric8's own list holds a
+ * Lists objects page by page, with only one object in memory at a time. fabric8's own list holds a
  * whole page, and a page of large pods does not fit in the heap.
  *
- * <p>Each object is whole but for {@code metadata.managedFields} and {@code status.images}. Any
- * failure is a {@link KubernetesClientException}. The client's request time-out applies.
+ * <p>Each object is complete except for {@code metadata.managedFields} and {@code status.images}.
+ * Any failure is a {@link KubernetesClientException}. The client's request time-out applies.
  */
 public final class PagedList {
   static final long PAGE_SIZE = 500;
 
-  static final Duration NO_TIMEOUT = Duration.ofDays(1);
+  private static final Duration NO_TIMEOUT = Duration.ofDays(1);
 
   /** Where a page ended. {@code next} is empty on the last page. */
   record PageEnd(String resourceVersion, String next) {}
@@ -43,12 +43,16 @@ public final class PagedList {
 
   public static void forEach(
       KubernetesClient client, ResourceQuery query, Consumer<ObjectNode> action) {
-    int millis = client.getConfiguration().getRequestTimeout();
-    Duration timeout = millis > 0 ? Duration.ofMillis(millis) : NO_TIMEOUT;
+    Duration timeout = requestTimeout(client);
     String next = "";
     do {
       next = page(client, query, next, timeout, action).next();
     } while (!next.isEmpty());
+  }
+
+  static Duration requestTimeout(KubernetesClient client) {
+    int millis = client.getConfiguration().getRequestTimeout();
+    return millis > 0 ? Duration.ofMillis(millis) : NO_TIMEOUT;
   }
 
   static PageEnd page(

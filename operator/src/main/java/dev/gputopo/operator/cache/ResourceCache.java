@@ -148,7 +148,7 @@ public final class ResourceCache<T> implements AutoCloseable {
     return get("", name);
   }
 
-  /** A snapshot. */
+  /** Returns a snapshot of the kept values. */
   public List<T> values() {
     return informer.getStore().list().stream().map(SlimResource::value).toList();
   }
@@ -169,7 +169,7 @@ public final class ResourceCache<T> implements AutoCloseable {
     T before = stored.map(SlimResource::value).orElse(null);
     try {
       T after = reducer.reduce(object.value(), before);
-      // The stored instance stays, and the quota knows its parts by identity.
+      // An unchanged value keeps its stored instance, because the quota tracks parts by identity.
       after = after != null && after.equals(before) ? before : after;
       if (after != null && quota.isPresent()) {
         after = quota.get().take(object.namespace(), after);
@@ -180,7 +180,8 @@ public final class ResourceCache<T> implements AutoCloseable {
       if (after.equals(before)) {
         return stored;
       }
-      // The informer tells its handlers only of a new version, and a restored etcd reuses versions.
+      // The informer notifies handlers only of a new version, and a restored etcd reuses versions.
+      // So a changed value with a reused version is stored with an empty one.
       boolean reused =
           stored.filter(old -> old.resourceVersion().equals(object.resourceVersion())).isPresent();
       return Optional.of(
@@ -196,9 +197,10 @@ public final class ResourceCache<T> implements AutoCloseable {
   }
 
   /**
-   * An informer ends its watch request every five to ten minutes. {@link WatchWatchdog} cannot tell
-   * that from a lost API server, and would list everything again. It ends requests itself, so the
-   * informer's timer is put off for good. The informer offers no way to its reflector.
+   * Turns off the timer with which an informer ends its watch request every five to ten minutes.
+   * {@link WatchWatchdog} cannot tell that from a lost API server, and would list everything again.
+   * Requests already end on the watchdog's own schedule. This needs reflection, because the
+   * informer does not expose its reflector.
    */
   private static void keepWatchOpen(SharedIndexInformer<?> informer) {
     try {

@@ -24,8 +24,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class ResourceJson {
   /**
-   * Anyone's object may be very deep or have very long names. It must not fail the whole list, and
-   * its names must not stay in Jackson's symbol table.
+   * Any user can create an object that is very deep or has very long field names. Such an object
+   * must not fail the whole list, and its names must not stay in Jackson's symbol table.
    */
   static final ObjectMapper MAPPER =
       new ObjectMapper(
@@ -40,7 +40,7 @@ final class ResourceJson {
 
   private static final ObjectReader TREE = MAPPER.readerFor(JsonNode.class);
 
-  /** By the top-level field that holds them. */
+  /** The fields that are left out, keyed by the top-level field that holds them. */
   private static final Map<String, String> SKIPPED =
       Map.of("metadata", "managedFields", "status", "images");
 
@@ -62,8 +62,8 @@ final class ResourceJson {
   }
 
   /**
-   * The parser starts on the opening brace, and is left on the closing one. An object past a limit
-   * keeps its name and its node, and is marked.
+   * The parser starts on the opening brace, and is left on the closing one. An object that exceeds
+   * a limit keeps its name and its node's name, and is marked with {@link PodJson#CUT_SHORT}.
    */
   static ObjectNode read(JsonParser parser) throws IOException {
     var reader = new ResourceJson(parser);
@@ -71,7 +71,8 @@ final class ResourceJson {
     for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
       parser.nextToken();
       object.set(name, reader.value(1, SKIPPED.get(name)));
-      // Only an administrator writes our own resources, and half a selector would match too much.
+      // gputopo's own resources have no token limit. Only an administrator writes them, and a
+      // truncated selector would match too much.
       if (name.equals("apiVersion") && object.path(name).asText().startsWith(Keys.PREFIX)) {
         reader.tokensLeft = Long.MAX_VALUE;
       }
@@ -84,7 +85,8 @@ final class ResourceJson {
   }
 
   /**
-   * Returns null for what is left out. The few scalars at the top, such as a name, are always kept.
+   * Returns null for a value that is left out. Scalars in the top two levels, such as the name, are
+   * always kept.
    */
   private @Nullable JsonNode value(int depth, @Nullable String skipped) throws IOException {
     JsonToken token = parser.currentToken();

@@ -29,13 +29,19 @@ final class SlimListerWatcher<T>
     implements ListerWatcher<SlimResource<T>, DefaultKubernetesResourceList<SlimResource<T>>> {
   private static final Logger LOG = LoggerFactory.getLogger(ResourceCache.class);
 
-  /** With the watchdog's grace of half as long, a dead connection is noticed within 30 s. */
+  /**
+   * The length of one watch request. The watchdog waits half as long again, so a dead connection is
+   * noticed within 30 s.
+   */
   private static final Duration WATCH_TIME = Duration.ofSeconds(20);
 
-  /** Short, because the first attempt may get a dead connection from the pool. */
+  /** The first attempt has a short time-out, because it may get a dead connection from the pool. */
   private static final Duration FIRST_LIST_TIMEOUT = Duration.ofSeconds(10);
 
-  /** The API server's own limit, which a selective list of a large cluster can need. */
+  /**
+   * Retries wait as long as the API server itself allows, because a list with selectors can take
+   * that long in a large cluster.
+   */
   private static final Duration LONGEST_LIST_TIMEOUT = Duration.ofSeconds(60);
 
   final Freshness freshness = new Freshness();
@@ -164,7 +170,10 @@ final class SlimListerWatcher<T>
     return page;
   }
 
-  /** An object of which nothing is kept counts as deleted. */
+  /**
+   * Passes an event to the informer. If the reducer keeps nothing of the object, it is reported as
+   * deleted.
+   */
   private void forward(
       Watcher.Action action, SlimResource<ObjectNode> object, Watcher<SlimResource<T>> informer) {
     if (action == Watcher.Action.BOOKMARK) {

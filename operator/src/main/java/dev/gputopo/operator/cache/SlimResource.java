@@ -33,7 +33,10 @@ record SlimResource<T>(String namespace, String name, String resourceVersion, T 
     return new SlimResource<>(namespace, name, resourceVersion, other);
   }
 
-  /** Built on each call, because an empty {@code ObjectMeta} is larger than this record. */
+  /**
+   * Builds the metadata on each call, because even an empty {@code ObjectMeta} is larger than this
+   * record.
+   */
   @Override
   public ObjectMeta getMetadata() {
     var metadata = new ObjectMeta();

@@ -19,7 +19,7 @@ import java.util.function.BiConsumer;
  * future version and then sends nothing.
  */
 final class WatchWatchdog<T> implements Watcher<T> {
-  /** Hears why the watch was given up, and the {@link System#nanoTime} up to which it worked. */
+  /** Is told why the watch was abandoned, and the {@link System#nanoTime} up to which it worked. */
   interface Listener {
     void lost(String why, long workedUntil);
   }

@@ -32,8 +32,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Keeps a valid certificate in the Secret that the replicas share, keeps the API server trusting
- * it, and has this replica serve it. Every replica runs one. If two write at once, the second gets
- * a conflict.
+ * it, and has this replica serve it. Every replica runs one. If two replicas write at once, the
+ * second gets a conflict.
  */
 public final class CertificateRotator implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(CertificateRotator.class);

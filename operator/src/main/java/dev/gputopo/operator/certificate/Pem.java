@@ -19,7 +19,10 @@ import org.bouncycastle.openssl.PEMKeyPair;
 import org.bouncycastle.openssl.PEMParser;
 import org.bouncycastle.openssl.jcajce.JcaPEMKeyConverter;
 
-/** PEM text in base64, which is how a Secret and a caBundle both hold it. */
+/**
+ * Reads and writes base64-encoded PEM text, which is the form that both a Secret and a caBundle
+ * hold.
+ */
 public final class Pem {
   private Pem() {}
 
@@ -51,7 +54,7 @@ public final class Pem {
     }
   }
 
-  /** PKCS #8, or the RSA and EC forms that cert-manager writes by default. */
+  /** Reads a key in PKCS #8, or in the RSA and EC forms that cert-manager writes by default. */
   static PrivateKey key(String field, String base64) {
     String problem = field + " is not an unencrypted PEM key";
     try (var blocks = new PEMParser(new StringReader(decode(base64)))) {

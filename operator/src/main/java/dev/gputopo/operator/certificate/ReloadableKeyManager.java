@@ -21,12 +21,15 @@ public final class ReloadableKeyManager extends X509ExtendedKeyManager {
   private final SSLContext context;
 
   /**
-   * The newest comes first. The previous one is kept, because a handshake asks for the key and the
-   * chain in two calls, and a swap can come between them.
+   * The newest certificate comes first. The previous one is kept, because a handshake asks for the
+   * key and the chain in two calls, and a swap can come between them.
    */
   private volatile List<ServingCertificate> certificates;
 
-  /** When the context is used by a client, as in the warm-up, it trusts only this certificate. */
+  /**
+   * Starts by serving {@code first}. When the context is used by a client, as in the warm-up, it
+   * trusts only that certificate.
+   */
   public ReloadableKeyManager(ServingCertificate first) {
     certificates = List.of(first);
     try {

@@ -13,12 +13,14 @@ import org.jspecify.annotations.Nullable;
  * trusts both, then the new one is served, and much later the old one is no longer trusted.
  */
 final class Rotation {
-  /** Long enough for every API server to see a new caBundle. */
+  /**
+   * A new certificate is served after this wait, which lets every API server see the new caBundle.
+   */
   static final Duration SETTLING = Duration.ofSeconds(5);
 
   /**
-   * Long enough for every replica to serve the new certificate, even one whose watch had to
-   * reconnect.
+   * The old certificate stays trusted for this long, so that every replica can switch to the new
+   * one, even if its watch had to reconnect.
    */
   static final Duration OVERLAP = Duration.ofMinutes(10);
 

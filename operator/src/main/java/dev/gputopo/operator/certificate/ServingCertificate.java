@@ -86,7 +86,9 @@ public record ServingCertificate(
     }
   }
 
-  /** Refuses what the API server would not accept from this host now. */
+  /**
+   * Reads a Secret's certificate. Throws if the API server would not accept it from this host now.
+   */
   static ServingCertificate read(Map<String, String> secretData, String host, Instant now) {
     List<X509Certificate> chain = Pem.certificates(CHAIN, secretData.getOrDefault(CHAIN, ""));
     if (chain.isEmpty()) {

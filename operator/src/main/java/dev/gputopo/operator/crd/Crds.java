@@ -44,8 +44,8 @@ public final class Crds {
   }
 
   /**
-   * Replaces an installed one only to add fields to it: with any of its own, it is a newer
-   * release's.
+   * Creates the CRD, or updates the installed one if that only adds fields. An installed CRD with a
+   * field that this release lacks is from a newer release, and is kept.
    */
   public static void install(KubernetesClient client, Class<? extends HasMetadata> type) {
     CustomResourceDefinition ours = load(type);
@@ -67,7 +67,10 @@ public final class Crds {
     resource.waitUntilCondition(Crds::isEstablished, 30, TimeUnit.SECONDS);
   }
 
-  /** Applies ours even if only a description has changed. Returns what it did, in words. */
+  /**
+   * Applies this release's CRD, even if only a description has changed, unless the installed one is
+   * newer. Returns a line that says what was done.
+   */
   public static String upgrade(KubernetesClient client, Class<? extends HasMetadata> type) {
     CustomResourceDefinition ours = load(type);
     var resource = client.resource(ours);
@@ -75,7 +78,8 @@ public final class Crds {
     if (installed != null && isNewer(installed, ours)) {
       return ours.getMetadata().getName() + ": kept, as it has fields that this release lacks";
     }
-    // Under another manager's name, Helm 4 would meet a conflict at the next install.
+    // The field manager is "helm", because with any other, Helm 4 would report a conflict at the
+    // next install.
     resource.fieldManager("helm").forceConflicts().serverSideApply();
     resource.waitUntilCondition(Crds::isEstablished, 30, TimeUnit.SECONDS);
     return ours.getMetadata().getName() + ": applied";
@@ -86,7 +90,10 @@ public final class Crds {
     return !isNewer(installed, ours) && isNewer(ours, installed);
   }
 
-  /** To replace a newer one would drop fields from what users have stored. */
+  /**
+   * Whether {@code one} has more versions than {@code other}, or a field that {@code other} lacks.
+   * Replacing such a CRD would drop fields from the objects that users have stored.
+   */
   private static boolean isNewer(CustomResourceDefinition one, CustomResourceDefinition other) {
     Set<String> otherFields = fields("", schemaOf(other)).collect(Collectors.toSet());
     return one.getSpec().getVersions().size() > other.getSpec().getVersions().size()

@@ -20,15 +20,16 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * Does for a policy from a file what the API server does on apply. Limits and defaults are read
- * from the CRD, so each is declared once; only its CEL rules are repeated here.
+ * Validates a policy from a file and fills in its defaults, as the API server does on apply. Limits
+ * and defaults are read from the CRD, so each is declared once; only its CEL rules are repeated
+ * here.
  */
 public final class PolicySchema {
   private static final ObjectMapper JSON = new ObjectMapper();
 
   private PolicySchema() {}
 
-  /** Read on first use, and only once, because that parses the whole CRD. */
+  /** These constants are read once, on first use, because reading them parses the whole CRD. */
   private static final class Packaged {
     static final JSONSchemaProps SPEC =
         requireNonNull(

@@ -28,7 +28,8 @@ public final class Cleanup {
   /**
    * Prepares a cleanup.
    *
-   * @param startupTaint it is removed too: with no agent left to lift it, it would block pods
+   * @param startupTaint the key of a taint that is also removed, because it would block pods once
+   *     no agent is left to remove it
    */
   public Cleanup(
       KubernetesClient client,
@@ -123,7 +124,7 @@ public final class Cleanup {
           clique ->
               report.accept("would delete GpuClique " + clique.at("/metadata/name").asText()));
     } catch (KubernetesClientException e) {
-      // Without the CRD there are none.
+      // A 404 means that the CRD is not installed, so there are no cliques.
       if (e.getCode() != HttpURLConnection.HTTP_NOT_FOUND) {
         throw e;
       }

@@ -16,7 +16,7 @@ import java.util.stream.Stream;
  *
  * @param patch a JSON merge patch of the Node
  * @param statusPatch a strategic merge patch of its status
- * @param removed what the two remove, in words
+ * @param removed what the two patches remove, in words
  */
 record NodeCleanup(ObjectNode patch, ObjectNode statusPatch, List<String> removed) {
   private static final List<String> LABELS =
@@ -48,32 +48,35 @@ record NodeCleanup(ObjectNode patch, ObjectNode statusPatch, List<String> remove
             .toList();
     if (otherTaints.size() < taints.size()) {
       patch.withObject("/spec").putArray("taints").addAll(otherTaints);
-      // The list is replaced whole, so it must still be the one that was read.
+      // The patch replaces the whole list of taints, so it must fail if the Node has changed.
       patch.withObject("/metadata").set("resourceVersion", node.at("/metadata/resourceVersion"));
       taints.findValuesAsText("key").stream()
           .filter(ourKeys::contains)
           .distinct()
           .forEach(key -> removed.add("taint " + key));
     }
-    if (node.at("/status/conditions").findValuesAsText("type").contains("GpuLinksDegraded")) {
+    if (node.at("/status/conditions").findValuesAsText("type").contains(NodeLabel.DEGRADED_CONDITION)) {
       statusPatch
           .withArray("/status/conditions")
           .addObject()
-          .put("type", "GpuLinksDegraded")
+          .put("type", NodeLabel.DEGRADED_CONDITION)
           .put("$patch", "delete");
-      removed.add("condition " + "GpuLinksDegraded");
+      removed.add("condition " + NodeLabel.DEGRADED_CONDITION);
     }
     return new NodeCleanup(patch, statusPatch, removed);
   }
 
-  /** A restarting kubelet checks these labels again, and kills the pod if its node has lost one. */
+  /**
+   * Returns the gputopo labels that the pod requires of its node. A restarting kubelet checks them
+   * again, and kills the pod if the node has lost one.
+   */
   static Stream<String> labelsRequiredBy(JsonNode pod) {
     Stream<String> ofAffinity =
         pod.at("/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution")
             .path("nodeSelectorTerms")
             .valueStream()
             .flatMap(term -> term.path("matchExpressions").valueStream())
-            // These two still hold once the label is gone.
+            // NotIn and DoesNotExist still hold after the label is removed.
             .filter(
                 expression -> !expression.path("operator").asText().matches("NotIn|DoesNotExist"))
             .map(expression -> expression.path("key").asText());

@@ -33,8 +33,8 @@ public record SelfTest(KubernetesClient client) {
   }
 
   /**
-   * Binds a pod in a dry run. RBAC can limit the right to create a Binding to one name, which it
-   * cannot do for a pod.
+   * Binds a pod in a dry run. A Binding is used because RBAC can restrict its creation to one pod
+   * name, which RBAC cannot do for the creation of a pod.
    */
   private Result webhook(String namespace) throws InterruptedException {
     Binding binding =

@@ -6,7 +6,7 @@ import dev.gputopo.core.text.Excerpt;
 /**
  * What the chart has put in the cluster for the operator.
  *
- * @param name of the Service, the Secret, the Lease and the webhook configuration alike
+ * @param name the name that the Service, the Secret, the Lease and the webhook configuration share
  * @param externalCertificate whether something else, such as cert-manager, fills the Secret
  */
 public record Installation(String namespace, String name, boolean externalCertificate) {

@@ -12,7 +12,10 @@ public final class Leadership {
     return held;
   }
 
-  /** The listener catches up on what was left undone while another led, or none. */
+  /**
+   * Runs the listener each time this process becomes the leader, so that it can catch up on the
+   * work that it skipped until then.
+   */
   public void onGain(Runnable listener) {
     listeners.add(listener);
   }

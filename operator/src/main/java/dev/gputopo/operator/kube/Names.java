@@ -4,7 +4,7 @@ import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.text.Excerpt;
 import java.util.regex.Pattern;
 
-/** A name goes into a URL, so it must be no more than a name. */
+/** Validates object names. A name goes into a URL, so it must not contain URL syntax. */
 public final class Names {
   private static final Pattern NAME = Pattern.compile("[a-z0-9][a-z0-9.-]{0,252}");
 

@@ -8,7 +8,8 @@ public final class Namespaces {
   public static final String NAME_LABEL = "kubernetes.io/metadata.name";
 
   /**
-   * The webhooks are not called for these, so that they can never slow the control plane's pods.
+   * The webhooks are not called for these namespaces, so that they can never slow the control
+   * plane's pods.
    */
   public static final List<String> EXCLUDED = List.of("kube-system", "kube-node-lease");
 

@@ -5,9 +5,9 @@ import io.fabric8.kubernetes.api.model.Quantity;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/** Counts of devices, as Kubernetes writes them. */
+/** Parses Kubernetes quantities, as counts of devices or as sizes. */
 public final class Quantities {
-  /** Keeps a quantity such as 1e999999999 from being worked out. */
+  /** This pattern rejects a quantity such as 1e999999999 before its value is computed. */
   private static final Pattern COUNT =
       Pattern.compile("\\+?\\d{1,9}(?:\\.\\d{1,9})?(?:[mk]|[eE]\\d)?");
 
@@ -15,14 +15,14 @@ public final class Quantities {
 
   private Quantities() {}
 
-  /** Returns nothing for what is missing, or no size. */
+  /** Returns empty if the quantity is missing or is not a size. */
   public static Optional<Long> bytes(JsonNode quantity) {
     return Optional.of(quantity.asText(""))
         .filter(SIZE.asMatchPredicate())
         .map(text -> new Quantity(text).getNumericalAmount().longValue());
   }
 
-  /** 0 for what is missing, or no count. */
+  /** Returns 0 if the quantity is missing or is not a count. */
   public static int count(JsonNode quantity) {
     String text = quantity.asText("");
     return COUNT.matcher(text).matches()

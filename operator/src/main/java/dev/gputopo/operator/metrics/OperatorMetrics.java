@@ -45,7 +45,8 @@ public final class OperatorMetrics implements AdmissionListener {
 
   public OperatorMetrics(
       ClusterCache cluster, Informers informers, Leadership leadership, ReloadableKeyManager tls) {
-    // A counter that appears with its first failure would hide that one from increase().
+    // Every series starts at zero. If a counter first appeared with a failure, Prometheus's
+    // increase() would miss that failure.
     for (Step step : Step.values()) {
       durations.initLabelValues(step.text());
       Stream.of(Result.values())

@@ -11,9 +11,9 @@ import java.util.stream.Stream;
  * One container that may ask for GPUs.
  *
  * @param devices what its limits and the pod's opt-in annotation ask for
- * @param showsImexChannel whether a variable, mount, resource or privilege gives it a channel
+ * @param showsImexChannel whether a variable, mount, resource or privilege gives it an IMEX channel
  * @param hasDefaultShm whether its author left it the runtime's 64 MB {@code /dev/shm}
- * @param variables those that its own {@code env} and command set
+ * @param variables the variables that its own {@code env} and command set
  */
 public record ContainerModel(
     String name,
@@ -24,23 +24,29 @@ public record ContainerModel(
     UserVariables variables,
     References references) {
 
-  /** Some devices of one extended resource or DRA device class. The scheduler may have a choice. */
+  /**
+   * A request for devices of one extended resource or DRA device class. The scheduler may choose a
+   * count from {@code least} to {@code most}.
+   */
   public record DeviceRequest(Source source, String name, int least, int most) {}
 
   /** How a container gets a device. */
   public enum Source {
     DEVICE_PLUGIN,
     DRA,
-    /** Through {@code NVIDIA_VISIBLE_DEVICES} alone, with no request. */
+    /**
+     * The container gets it through {@code NVIDIA_VISIBLE_DEVICES} alone, with no resource request.
+     */
     VARIABLE
   }
 
   /**
    * What was found in the objects that the container refers to. They are read once, at creation.
    *
-   * @param claimsImexChannel also true where a claim could not be read, as it may be for a channel
-   * @param draBacksResource whether a DeviceClass stands behind {@code nvidia.com/gpu} on nodes
-   *     with no device plugin
+   * @param claimsImexChannel whether a claim or a ConfigMap asks for an IMEX channel. It is also
+   *     true if a claim could not be read, because that claim may be for a channel
+   * @param draBacksResource whether a DeviceClass provides {@code nvidia.com/gpu} on nodes with no
+   *     device plugin
    * @param configMaps the variables that come from ConfigMaps
    * @param launcher the variables that a mounted script sets
    * @param launcherEngine the engine that such a script starts
@@ -74,7 +80,7 @@ public record ContainerModel(
     return Stream.concat(devices.stream(), references.claims().stream());
   }
 
-  /** What it starts, also through a mounted script. */
+  /** Returns what the container starts, including an engine that a mounted script starts. */
   public LaunchSummary launch() {
     return references
         .launcherEngine()
@@ -82,9 +88,13 @@ public record ContainerModel(
         .orElse(ownLaunch);
   }
 
-  /** All that its author has set, in the order in which the values win. */
+  /**
+   * Returns all variables that the pod's author has set. A mounted script wins over ConfigMaps,
+   * which win over the container's own variables.
+   */
   public UserVariables userVariables() {
-    // Those from ConfigMaps hold only what env does not hide, and what env takes from a ConfigMap.
+    // ConfigMap values can win over env here, because they include only the envFrom variables that
+    // env does not hide, and the env entries that read a ConfigMap.
     return references.launcher().over(references.configMaps().over(variables));
   }
 }

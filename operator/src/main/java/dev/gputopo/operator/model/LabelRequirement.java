@@ -37,7 +37,10 @@ public record LabelRequirement(String key, String operator, Set<String> values) 
         .toList();
   }
 
-  /** For the operators of a label selector. */
+  /**
+   * Returns the opposite requirement. It is correct only for the operators of a label selector, not
+   * for Gt and Lt.
+   */
   LabelRequirement negated() {
     return new LabelRequirement(
         key,
@@ -59,7 +62,10 @@ public record LabelRequirement(String key, String operator, Set<String> values) 
     return true;
   }
 
-  /** Whether some labels could meet them all. Numeric comparisons are taken to be satisfiable. */
+  /**
+   * Whether some labels could meet all the requirements. Numeric comparisons are taken to be
+   * satisfiable.
+   */
   static boolean canAllMatch(Stream<LabelRequirement> requirements) {
     return requirements
         .filter(one -> !one.operator().equals("Gt") && !one.operator().equals("Lt"))
@@ -68,7 +74,8 @@ public record LabelRequirement(String key, String operator, Set<String> values) 
         .stream()
         .allMatch(
             ofKey ->
-                // The candidates are no label, a value that none lists, and each listed value.
+                // The candidates are a missing label, a value that no requirement lists, and each
+                // listed value.
                 Stream.concat(
                         Stream.<@Nullable String>of(null, " "),
                         ofKey.stream().flatMap(one -> one.values().stream()))

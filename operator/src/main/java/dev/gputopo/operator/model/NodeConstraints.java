@@ -14,8 +14,8 @@ import java.util.stream.Stream;
 /**
  * Which nodes a pod can land on. Free capacity changes, so it is ignored.
  *
- * @param required the node selector, which must hold besides one of the terms
- * @param terms of the required node affinity; none where the pod has none
+ * @param required the node selector, which must hold in addition to one of the terms
+ * @param terms the terms of the required node affinity; empty if the pod has no such affinity
  */
 public record NodeConstraints(
     List<LabelRequirement> required,
@@ -24,22 +24,22 @@ public record NodeConstraints(
     Set<Trait> traits) {
   private static final String HOSTNAME = "kubernetes.io/hostname";
 
-  /** What else the pod shows of how it is placed. */
+  /** Other facts about how the pod is scheduled. */
   public enum Trait {
-    /** It waits under a scheduling gate, where a queue may still add to its constraints. */
+    /** The pod waits under a scheduling gate, where a queue may still add to its constraints. */
     GATED,
-    /** Kueue picks its nodes, from a template that does not have what a webhook adds. */
+    /** Kueue picks the pod's nodes from the job's template, which lacks what a webhook adds. */
     QUEUED,
-    /** It has required affinity to pods that are not like itself. */
+    /** The pod has a required pod affinity term that does not select the pod itself. */
     REQUIRES_OTHER_PODS,
-    /** It or its gang says how it is spread over racks or cliques. */
+    /** The pod or its gang has its own constraint on how it is spread over racks or cliques. */
     OWN_TOPOLOGY
   }
 
   /** One of the alternatives of a node affinity. */
   public record Term(List<LabelRequirement> labels, List<LabelRequirement> fields) {}
 
-  /** An empty key or effect stands for any, and so does a missing value. */
+  /** A toleration. An empty key, an empty effect or a missing value matches anything. */
   public record Toleration(String key, Optional<String> value, String effect) {
     boolean tolerates(Taint taint) {
       return (key.isEmpty() || key.equals(taint.key()))
@@ -67,7 +67,10 @@ public record NodeConstraints(
                 .allMatch(taint -> tolerations.stream().anyMatch(one -> one.tolerates(taint))));
   }
 
-  /** For a machine from a file, which has gputopo's labels and no others. */
+  /**
+   * Like {@link #allow}, but ignores requirements on labels other than gputopo's, because a machine
+   * from a file has no other labels.
+   */
   public boolean allowByOurLabels(NodeInfo machine) {
     return keeping(requirement -> requirement.key().startsWith(Keys.PREFIX)).allow(machine);
   }
@@ -99,8 +102,9 @@ public record NodeConstraints(
   }
 
   /**
-   * Returns the constraints of the pod's whole job. A rank that is pinned to a host still has peers
-   * on others, and a node that is degraded now may have been sound when an earlier rank was placed.
+   * Returns the constraints of the pod's whole job, by dropping those on the host and on the
+   * degraded label. A rank that is pinned to a host still has peers on other hosts, and a node that
+   * is degraded now may have been healthy when an earlier rank was placed.
    */
   public NodeConstraints onAnyHost() {
     return keeping(
@@ -110,8 +114,8 @@ public record NodeConstraints(
   }
 
   /**
-   * Returns the least that a gated pod can have had at its creation. What its queue added cannot be
-   * told from the rest.
+   * Returns the weakest constraints that a gated pod can have had at its creation. All node
+   * requirements are dropped, because those that its queue added cannot be told from the author's.
    */
   public NodeConstraints beforeQueue() {
     return keeping(_ -> false).with(Trait.GATED);

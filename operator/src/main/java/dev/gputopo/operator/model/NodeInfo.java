@@ -15,14 +15,14 @@ import java.util.Optional;
 /**
  * A Node, reduced to what tuning needs. No free text of the Node gets into its shape.
  *
- * @param gpus the more of what the kubelet offers and what the agent found
+ * @param gpus the larger of the count that the kubelet offers and the count that the agent found
  * @param mode empty when the annotation holds no valid mode
  * @param hcas the value for {@code NCCL_IB_HCA}
- * @param whyNoHcas why that is empty, where it is
- * @param taints those that keep pods off it and are meant to stay
- * @param ready the kubelet's word
- * @param hasDevicePlugin whether the kubelet itself offers GPUs, which it does not where DRA stands
- *     behind the resource
+ * @param whyNoHcas why {@code hcas} is empty, if it is
+ * @param taints the taints that keep pods off the node and are meant to stay
+ * @param ready whether the Node's Ready condition is true
+ * @param hasDevicePlugin whether the kubelet itself offers GPUs, which it does not where DRA
+ *     provides the resource
  */
 public record NodeInfo(
     String name,
@@ -41,7 +41,7 @@ public record NodeInfo(
   static final String UNLABELLED_REASON = "the agent has published no topology for the node";
   static final NodeShape UNLABELLED = NodeShape.unusable(UNLABELLED_REASON);
 
-  /** Nodes of one kind give any pod the same profile. A large cluster has a handful. */
+  /** Nodes of one kind give any pod the same profile. Even a large cluster has only a few kinds. */
   public record Kind(
       long gpus, NodeShape shape, Optional<Mode> mode, boolean inClique, boolean hasDevicePlugin) {}
 
@@ -94,7 +94,7 @@ public record NodeInfo(
     return labels.containsKey(NodeLabel.DEGRADED.key());
   }
 
-  /** The same node with more labels. Its own keep their values. */
+  /** Returns this node with more labels. The labels that it already has keep their values. */
   public NodeInfo withDefaultLabels(Map<String, String> more) {
     var merged = new HashMap<>(more);
     merged.putAll(labels);

@@ -19,15 +19,20 @@ import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Reduces Nodes. Those with equal topologies share one reading of it. */
+/**
+ * Reduces a Node's JSON to a {@link NodeInfo}. Nodes with equal topology annotations share one
+ * parsed result.
+ */
 public final class NodeReader {
 
   private static final Logger LOG = LoggerFactory.getLogger(NodeReader.class);
   private static final int MAX_READINGS = 512;
 
   /**
-   * @param counted a pasted matrix, which has no bus IDs, is no proof of how many GPUs a machine
-   *     has
+   * One parsed topology annotation.
+   *
+   * @param counted whether {@code gpus} is known to be the machine's GPU count. A pasted matrix,
+   *     which has no bus IDs, does not prove that
    */
   private record Reading(
       NodeShape shape,
@@ -53,7 +58,7 @@ public final class NodeReader {
     this.complaints = complaints;
   }
 
-  /** Of a Node or a pod. */
+  /** Whether the Ready condition of a Node or a pod is true. */
   public static boolean isReady(JsonNode object) {
     return object
         .at("/status/conditions")
@@ -95,7 +100,10 @@ public final class NodeReader {
         offered > 0);
   }
 
-  /** Interned, as a GPU node has a hundred labels and its peers have the same. */
+  /**
+   * Returns the object's labels. The strings are interned, because a GPU node has a hundred labels
+   * and its peers have the same ones.
+   */
   public static Map<String, String> labelsOf(JsonNode object) {
     var labels = new HashMap<String, String>();
     object
@@ -128,7 +136,7 @@ public final class NodeReader {
   }
 
   /**
-   * GPU Feature Discovery's labels for nodes where one {@code nvidia.com/gpu} is not a whole GPU.
+   * Whether GPU Feature Discovery's labels show that one {@code nvidia.com/gpu} is not a whole GPU.
    */
   private static boolean sharesGpus(Map<String, String> labels) {
     String product = labels.getOrDefault("nvidia.com/gpu.product", "");

@@ -23,7 +23,7 @@ public record PodInfo(
 
   /** How far tuning has come. */
   public enum Stage {
-    /** It has no node yet, or was not touched at creation. */
+    /** The pod has no node yet, or admission did not change it at creation. */
     UNCOUNTED,
     TUNED,
     AUDITED,
@@ -41,7 +41,7 @@ public record PodInfo(
     return model.map(PodModel::applied).orElse(AppliedTuning.NONE);
   }
 
-  /** Empty unless it is a rank. */
+  /** Returns the ID of the pod's group, or an empty string if the pod is not a rank. */
   public String group() {
     return applied().group();
   }

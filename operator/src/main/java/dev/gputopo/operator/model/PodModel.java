@@ -8,8 +8,8 @@ import java.util.Map;
  * holds no script and no value of a variable that no rule reads, so it is small whatever the pod's
  * size.
  *
- * @param labels without gputopo's own
- * @param containers those that may ask for GPUs
+ * @param labels the pod's labels, without gputopo's own
+ * @param containers the containers that may ask for GPUs
  * @param mayMountConfFile whether the name and the path of the volume for NCCL's configuration are
  *     free
  * @param shmObstacle why the pod's containers cannot be given a shared {@code /dev/shm}, or empty

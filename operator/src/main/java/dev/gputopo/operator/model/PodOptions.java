@@ -8,8 +8,8 @@ import java.util.Optional;
 /**
  * What a pod's author asks for in its annotations.
  *
- * @param groupBy the label keys whose values tell the pod's group. An empty list means no group
- * @param warnings about annotations that are ignored
+ * @param groupBy the label keys whose values identify the pod's group. An empty list means no group
+ * @param warnings messages about annotations that are ignored
  */
 public record PodOptions(
     boolean skip,

@@ -37,7 +37,8 @@ public final class RetainedSize {
   private RetainedSize() {}
 
   /**
-   * Returns bytes. What is neither text, a record nor a collection is taken for a shared constant.
+   * Returns the size in bytes. A value that is not text, a number, a record or a container of
+   * values is assumed to be a shared constant, and counts as zero.
    */
   public static long of(@Nullable Object value) {
     return switch (value) {

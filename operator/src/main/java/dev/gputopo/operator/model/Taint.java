@@ -8,7 +8,8 @@ import java.util.stream.Collectors;
 /** A taint that keeps pods off a node, and that is meant to stay. */
 public record Taint(String key, String value, String effect) {
   /**
-   * Not ready, cordoned, starting up, or marked by an autoscaler. These pass, and rule no node out.
+   * Matches the keys of temporary taints: not ready, cordoned, starting up, or marked by an
+   * autoscaler. These taints rule no node out.
    */
   private static final Pattern PASSING =
       Pattern.compile(

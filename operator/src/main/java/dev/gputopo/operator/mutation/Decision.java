@@ -11,9 +11,10 @@ import org.jspecify.annotations.Nullable;
  *
  * @param pool the policy's node pool that the node is in
  * @param env the injected variables, as the process sees them
- * @param argv command and args, with the references that the manifest settles expanded
+ * @param argv command and args, with variable references expanded where the manifest gives their
+ *     values
  * @param envReasons why each variable has its value
- * @param unreached each setting that is needed and may not arrive
+ * @param unreached a sentence for each needed setting that may not reach the process
  */
 public record Decision(
     String container,

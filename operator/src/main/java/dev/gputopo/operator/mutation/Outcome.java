@@ -7,9 +7,9 @@ import dev.gputopo.operator.mutation.plan.PlanResult;
 import java.util.List;
 
 /**
- * A pod after both steps.
+ * A pod after both steps of admission, creation and binding.
  *
- * @param reason why it is as it is, also where it was left alone
+ * @param reason why the pod got these settings, or why it was left alone
  * @param decisions one for each tuned container
  */
 public record Outcome(

@@ -35,7 +35,7 @@ public final class PodMutator {
   /**
    * A pod after the first step.
    *
-   * @param changes all but the variables, whose values are in the plan
+   * @param changes every change except the variables, whose values are in the plan
    */
   public record Mutation(ObjectNode pod, PlanResult result, List<Change> changes) {}
 
@@ -58,7 +58,8 @@ public final class PodMutator {
               Skipped.Cause.EXCLUDED,
               "a static pod runs from the kubelet's file, not from this copy"));
     }
-    // A copy of a mutated pod holds another node's values, even if it is now to be left alone.
+    // Old marks are removed first. A copy of a tuned pod holds another node's values, and must lose
+    // them even if it is not tuned again.
     PodJson pod = TuningMarks.removedFrom(incoming);
     if (PodOptionsParser.optsOut(pod)) {
       return skipped(pod, PolicyChoice.OPTED_OUT);
@@ -72,7 +73,8 @@ public final class PodMutator {
   }
 
   /**
-   * Step 2: fills the slots. Empty where the policy that was picked at creation no longer applies.
+   * Step 2: fills the slots. Returns empty if the pod was not tuned at creation, or if the policy
+   * that was picked then no longer applies.
    */
   public Optional<Plan> atBinding(PodInfo pod, String nodeName) {
     PodModel model = pod.model().orElse(null);

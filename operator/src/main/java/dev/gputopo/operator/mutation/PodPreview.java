@@ -28,8 +28,8 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Takes pods from manifests through both steps, and changes nothing in the cluster. Each rank
- * counts as living for the pods that are previewed after it.
+ * Takes pods from manifests through both steps of admission, and changes nothing in the cluster. A
+ * previewed rank counts as a running peer of the pods that are previewed after it.
  */
 public final class PodPreview {
   private final ClusterView cluster;
@@ -39,7 +39,7 @@ public final class PodPreview {
     this.cluster = new SnapshotClusterView(cluster);
   }
 
-  /** The pod as the kubelet of this node would get it. */
+  /** Returns the pod as the kubelet of this node would get it. */
   public Outcome onNode(ObjectNode written, String namespace, String nodeName) {
     var mutator = new PodMutator(withSelectorLabels(new PodJson(written), nodeName));
     PodMutator.Mutation created = mutator.atCreation(written, namespace);
@@ -72,7 +72,8 @@ public final class PodPreview {
                 container -> decision(plan, container, original.container(container.name()).spec()))
             .toList(),
         changes(plan, created.changes()),
-        // What is unreached on another node is no warning for this one.
+        // A warning from creation about a setting that may not arrive can concern another node, so
+        // only the warnings of the final plan are kept for those.
         Stream.concat(
                 atCreation.warnings().stream()
                     .filter(warning -> !atCreation.unreached().contains(warning)),
@@ -97,7 +98,10 @@ public final class PodPreview {
         Optional.of(plan.pod().withApplied(applied)));
   }
 
-  /** A machine from a file has no labels of a cluster's. It gets those that the pod selects. */
+  /**
+   * Returns a view in which machines from files have the labels of the pod's node selector. They
+   * have no cluster labels of their own for the policy's node pools to match.
+   */
   private ClusterView withSelectorLabels(PodJson pod, String nodeName) {
     Map<String, String> selector = PodJson.textMap(pod.json().at("/spec/nodeSelector"));
     if (selector.isEmpty()
@@ -139,7 +143,7 @@ public final class PodPreview {
               env.put(slot.variable(), setting.value());
               reasons.put(slot.variable(), setting.reason());
             });
-    // The script of a pod that is not only audited has been edited already.
+    // The script has already been edited, unless the policy only audits.
     ContainerSpec edited =
         container
             .scriptEdit()

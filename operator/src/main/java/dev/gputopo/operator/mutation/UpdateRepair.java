@@ -23,8 +23,8 @@ public final class UpdateRepair {
   private UpdateRepair() {}
 
   /**
-   * Returns the updated pod with those parts as they were. Any other change stays, for the API
-   * server to judge.
+   * Returns the updated pod with its gputopo annotations, command, args and affinity restored. Any
+   * other change stays, for the API server to judge.
    */
   public static ObjectNode of(ObjectNode stored, ObjectNode updated) {
     var before = new PodJson(stored);
@@ -75,7 +75,8 @@ public final class UpdateRepair {
   }
 
   /**
-   * Returns the affinity without the terms on gputopo's labels, and without what those leave empty.
+   * Returns the affinity without the terms on gputopo's labels, and without the objects and lists
+   * that this leaves empty.
    */
   private static JsonNode withoutOurs(JsonNode value) {
     if (!value.isContainerNode()) {

@@ -67,7 +67,10 @@ public record Policy(String name, PolicySpec spec, TuningOptions options) {
     return new Policy(stored.getMetadata().getName(), stored.getSpec());
   }
 
-  /** A resource or device class that names neither vendor may be either's. */
+  /**
+   * Returns the vendors whose GPUs a resource or device class may stand for. A name that mentions
+   * no vendor may stand for any.
+   */
   public static Set<Vendor> vendorsOf(String name) {
     if (DevicePluginResources.includes(name)) {
       return Set.of(Vendor.NVIDIA);
@@ -91,7 +94,7 @@ public record Policy(String name, PolicySpec spec, TuningOptions options) {
     return spec.podSelector().isEmpty() && spec.namespaceSelector().isEmpty();
   }
 
-  /** Whether this one wins for every pod that the other could get. */
+  /** Whether this policy wins every pod that the other one selects and could tune. */
   public boolean shadows(Policy other) {
     return PRECEDENCE.compare(this, other) < 0
         && spec.podSelector().covers(other.spec.podSelector())
@@ -133,7 +136,10 @@ public record Policy(String name, PolicySpec spec, TuningOptions options) {
     return new TuningRules(spec.pcieP2P(), spec.p2pLevel(), TRUST_HINT);
   }
 
-  /** For its smallest pod, with no override of its own, on a node with this mode annotation. */
+  /**
+   * Returns the profile of a pod with {@code minGpus} GPUs and no mode of its own, on a node with
+   * this shape and mode annotation.
+   */
   public Profile profileOn(NodeShape shape, Mode nodeMode) {
     return rules().decide(shape, spec.minGpus(), modeOn(nodeMode)).profile();
   }
@@ -150,7 +156,10 @@ public record Policy(String name, PolicySpec spec, TuningOptions options) {
     return wholeGpus(spec.resourceNames(), PolicySpec.NVIDIA_RESOURCE);
   }
 
-  /** Our plugin's resources count wherever NVIDIA's does. */
+  /**
+   * Whether the resource counts as whole GPUs. The resources of gputopo's device plugin count
+   * whenever {@code nvidia.com/gpu} does.
+   */
   public boolean counts(String resource) {
     return resourceNames().contains(resource)
         || (DevicePluginResources.includes(resource)
@@ -161,18 +170,21 @@ public record Policy(String name, PolicySpec spec, TuningOptions options) {
     return wholeGpus(spec.deviceClasses(), PolicySpec.NVIDIA_DEVICE_CLASS);
   }
 
-  /** By its resources; a policy that has none is for claims alone. */
+  /**
+   * Returns the vendors of the policy's resources, or of its device classes if it lists no
+   * resource.
+   */
   public Set<Vendor> vendors() {
     return (resourceNames().isEmpty() ? deviceClasses() : resourceNames())
         .stream().flatMap(name -> vendorsOf(name).stream()).collect(Collectors.toSet());
   }
 
-  /** False for a node that is known to have another vendor's GPUs. */
+  /** Returns false only for a node that is known to have another vendor's GPUs. */
   public boolean isForGpusOf(NodeShape node) {
     return !node.isOfAnotherVendor(vendors());
   }
 
-  /** Whether it sets a variable that the ranks of a job must agree on. */
+  /** Whether the policy sets a variable that the ranks of a job must agree on. */
   public boolean hasSharedVariables() {
     return options.variables().stream()
         .anyMatch(variable -> variable.slot().mustAgreeBetweenRanks());

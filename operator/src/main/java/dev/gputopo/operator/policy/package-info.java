@@ -1,4 +1,4 @@
-/** The GpuTopologyPolicy resource. Its CRD is generated from these types. */
+/** A GpuTopologyPolicy as planning reads it, with its defaults filled in. */
 @NullMarked
 package dev.gputopo.operator.policy;
 

@@ -17,7 +17,10 @@ import java.util.concurrent.ConcurrentHashMap;
 final class ClusterEventSource<P extends HasMetadata> extends AbstractEventSource<Void, P> {
   private final List<Runnable> subscriptions = new ArrayList<>();
 
-  /** Keeps a burst of changes from becoming a burst of events for the SDK. */
+  /**
+   * The names that were triggered and are not being reconciled yet. This keeps a burst of changes
+   * from becoming a burst of events for the SDK.
+   */
   private final Set<String> triggered = ConcurrentHashMap.newKeySet();
 
   ClusterEventSource() {

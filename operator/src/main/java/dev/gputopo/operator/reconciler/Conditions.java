@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Builds status conditions. One whose status has not changed keeps its transition time. */
+/** Builds status conditions. A condition whose status has not changed keeps its transition time. */
 public record Conditions(@Nullable List<Condition> before, @Nullable Long generation) {
 
   public Condition of(String type, boolean holds, String reason, String message) {

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * The work is timed through the SDK's {@link Metrics} calls, on the controller's one thread.
  */
 final class DebounceRateLimiter implements RateLimiter<DebounceRateLimiter.State>, Metrics {
-  /** One for each resource. */
+  /** The SDK keeps one state for each resource. */
   static final class State implements RateLimiter.RateLimitState {
     private boolean waiting;
     private long due;

@@ -18,8 +18,8 @@ public final class EventRecorder implements AutoCloseable {
   /**
    * An Event to raise.
    *
-   * @param key with the object's UID, it makes the Event's name. Replicas that use the same key
-   *     therefore raise one Event between them
+   * @param key a word that forms the Event's name together with the object's UID. Replicas that use
+   *     the same key therefore raise one Event between them
    */
   record Request(
       ObjectReference object, String key, boolean warning, String reason, String message) {

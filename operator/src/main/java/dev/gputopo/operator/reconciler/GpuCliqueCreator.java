@@ -24,7 +24,7 @@ public final class GpuCliqueCreator implements AutoCloseable {
     this.leadership = leadership;
   }
 
-  /** Call it before this replica can lead. */
+  /** Call this before this replica can lead. */
   public void start() {
     leadership.onGain(() -> cluster.nodes.values().forEach(this::check));
     cluster.nodes.onChange((_, node) -> check(node));

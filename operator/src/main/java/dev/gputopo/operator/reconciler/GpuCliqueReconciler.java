@@ -35,7 +35,7 @@ public final class GpuCliqueReconciler implements Reconciler<GpuClique> {
   @Override
   public List<EventSource<?, GpuClique>> prepareEventSources(
       EventSourceContext<GpuClique> context) {
-    // The SDK ignores a change to the status alone, which must be undone too.
+    // The SDK ignores an edit of the status alone, but such an edit must be undone too.
     events.on(
         cluster.cliques,
         (_, clique) -> {
@@ -72,7 +72,9 @@ public final class GpuCliqueReconciler implements Reconciler<GpuClique> {
     return UpdateControl.patchStatus(update);
   }
 
-  /** The clique that the node names, or else those that still list it. */
+  /**
+   * Returns the clique that the node names or, if it names none, the cliques that still list it.
+   */
   private Stream<String> cliquesOf(@Nullable NodeInfo node) {
     if (node == null) {
       return Stream.empty();
@@ -86,7 +88,10 @@ public final class GpuCliqueReconciler implements Reconciler<GpuClique> {
                     .map(clique -> clique.getMetadata().getName()));
   }
 
-  /** Raises a warning when more members are not ready, and an Event when all are again. */
+  /**
+   * Raises a Warning Event when the number of unready members rises, and a Normal one when all
+   * members are ready again.
+   */
   private void announce(GpuClique stored, GpuClique.Members status) {
     int before = stored.getStatus() == null ? 0 : stored.getStatus().unreadyNodes();
     int after = status.unreadyNodes();

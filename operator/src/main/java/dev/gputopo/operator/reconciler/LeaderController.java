@@ -28,7 +28,8 @@ import org.slf4j.LoggerFactory;
  * process must go on admitting.
  *
  * <p>The SDK watches the primary resource itself, with no watchdog. So its {@code Operator} is also
- * replaced when the shared cache has had to list again, or stays ahead of it.
+ * replaced when the shared cache has had to list again, or keeps holding changes that the SDK's
+ * informer has not seen.
  */
 public final class LeaderController<P extends HasMetadata> implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(LeaderController.class);

@@ -1,4 +1,4 @@
 package dev.gputopo.operator.reconciler;
 
-/** A pod that has a node, and not that node's settings. */
-record MissedPod(String namespace, String name, String uid, String policy, boolean atCreation) {}
+/** A pod that is bound to a node, but did not get that node's settings. */
+record MissedPod(String namespace, String name, String uid, String policy) {}

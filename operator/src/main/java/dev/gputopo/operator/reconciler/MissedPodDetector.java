@@ -48,7 +48,7 @@ public final class MissedPodDetector implements AutoCloseable {
             new NamespaceQuota<>(_ -> List.of(), verdict -> verdict));
   }
 
-  /** Needs the other caches filled. */
+  /** Call this after the other caches have synced. */
   public void start() {
     verdicts.start();
   }
@@ -87,7 +87,7 @@ public final class MissedPodDetector implements AutoCloseable {
             .map(
                 policy ->
                     new MissedPod(
-                        namespace, json.at("/metadata/name").asText(), uid, policy, true)));
+                        namespace, json.at("/metadata/name").asText(), uid, policy)));
   }
 
   /** A pod that is older than a policy has not been missed by it. */
@@ -108,12 +108,15 @@ public final class MissedPodDetector implements AutoCloseable {
           .filter(plan -> !plan.audit())
           .map(plan -> plan.policy().name());
     } catch (BadInputException e) {
-      // Past a limit, which its author has been told.
+      // The pod exceeds a limit of admission, and its author got a warning about that.
       return Optional.empty();
     }
   }
 
-  /** By a list, which is all that the chart allows. */
+  /**
+   * Whether the pod webhook's selectors match the pod. The configuration is listed, because the
+   * chart's RBAC does not allow a get.
+   */
   private boolean isSentToTheWebhook(PodJson pod, String namespace) {
     return client
         .resources(MutatingWebhookConfiguration.class)

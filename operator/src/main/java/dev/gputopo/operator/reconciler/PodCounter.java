@@ -51,7 +51,8 @@ final class PodCounter {
         Verdict verdict = judge(pod, earlier.get(pod.uid()));
         stages.merge(verdict.stage(), 1, Integer::sum);
         verdicts.put(pod.uid(), verdict);
-        // This depends on the group's other pods, so it is not kept.
+        // Disagreement between ranks depends on the group's other pods, so it is not cached in the
+        // verdict.
         outdated +=
             verdict.outdated()
                     || (verdict.stage() == PodInfo.Stage.TUNED

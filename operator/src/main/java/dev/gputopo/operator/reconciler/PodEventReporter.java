@@ -9,7 +9,10 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Raises the operator's Events on pods. Every replica does, and their names make them one. */
+/**
+ * Raises the operator's Events on pods. Every replica raises them under the same names, so each
+ * Event is stored once.
+ */
 public final class PodEventReporter {
   /** Says which Events a pod deserves in its present state. It must not call the API server. */
   private interface Rule {
@@ -29,7 +32,7 @@ public final class PodEventReporter {
     this.recorder = recorder;
   }
 
-  /** Call it once the caches have synced, and before the detector starts. */
+  /** Call this after the caches have synced, and before the detector starts. */
   public void start() {
     missedPods.onMissed(
         pod ->

@@ -27,7 +27,8 @@ final class StatusCalculator {
   StatusCalculator(GpuTopologyPolicy stored, NodeGroups fleet) {
     this.stored = stored;
     this.policy = Policy.of(stored);
-    // Nodes change meanwhile, and the counts and the conditions must describe the same ones.
+    // Nodes can change during the calculation, and the counts and the conditions must describe the
+    // same nodes.
     this.fleet = fleet.snapshot();
     conditions =
         new Conditions(
@@ -71,7 +72,7 @@ final class StatusCalculator {
     return policy.isForGpusOf(node.shape());
   }
 
-  /** Present only while the policy holds something that this release does not know. */
+  /** Returns a condition only while the policy holds something that this release does not know. */
   private Optional<Condition> unknownFields() {
     List<String> unknown = stored.unknownFields();
     if (unknown.isEmpty()) {

@@ -51,7 +51,8 @@ public final class TunedPodEvents {
         .ifPresent(node -> onNode(pod, node, cluster, events));
     PlacementPlanner.leftToQueue(model, policy)
         .ifPresent(why -> events.add(new PodEvent("queue", LEFT_TO_QUEUE, sentence(why))));
-    // A queue's pod has only a preference, so it never waits for our sake. It can still be split.
+    // A pod that Kueue places gets only preferred affinity, so gputopo never makes it wait. Its
+    // group can still be split over cliques.
     boolean mayWait =
         !model.constraints().has(NodeConstraints.Trait.QUEUED)
             && !model.constraints().has(NodeConstraints.Trait.GATED);

@@ -19,7 +19,10 @@ import org.slf4j.LoggerFactory;
 final class WorkQueue<T> implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(WorkQueue.class);
 
-  /** Past this, an item is dropped. Pods can change faster than Events can be written. */
+  /**
+   * New items are dropped while this many are waiting. Pods can change faster than Events can be
+   * written.
+   */
   private static final int MAX_WAITING = 10_000;
 
   private final BlockingQueue<T> queue = new LinkedBlockingQueue<>();
@@ -31,7 +34,7 @@ final class WorkQueue<T> implements AutoCloseable {
   /**
    * Creates a queue that holds its items until it is started.
    *
-   * @param task completes "cannot ..." in the log
+   * @param task the words that follow "cannot" in the log
    */
   WorkQueue(String task, Consumer<T> worker) {
     this.worker = worker;

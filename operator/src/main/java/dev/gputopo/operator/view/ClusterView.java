@@ -18,13 +18,14 @@ public interface ClusterView {
 
   Map<String, String> namespaceLabels(String namespace);
 
-  /** A node that does not exist has no topology. */
+  /** Returns a node with no topology if the node does not exist. */
   NodeInfo node(String name);
 
   NodeGroups fleet();
 
   /**
-   * Empty if it does not exist. Throws {@code KubernetesClientException} if that cannot be told.
+   * Returns the object, or empty if it does not exist. Throws {@code KubernetesClientException} if
+   * the read fails.
    *
    * @param keys which keys of a ConfigMap's data are wanted
    */

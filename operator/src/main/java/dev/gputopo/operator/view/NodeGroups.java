@@ -16,8 +16,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The GPU nodes by kind, so that a question about all of them is asked once for each kind. One
- * thread writes.
+ * The GPU nodes by kind, so that a question about all of them is asked once for each kind. Only one
+ * thread changes it.
  */
 public final class NodeGroups {
   /** The nodes of one kind; {@code example} stands for them all. */
@@ -32,7 +32,7 @@ public final class NodeGroups {
 
   private record Question(NodeConstraints constraints, List<Selector> pools) {}
 
-  /** What has been worked out since the last change of a node. */
+  /** The answers that have been computed since a node last changed. */
   private static final class Answers {
     final Map<Question, List<NodeInfo>> reach = new ConcurrentHashMap<>();
     volatile @Nullable Map<String, Clique> cliques;
@@ -44,7 +44,10 @@ public final class NodeGroups {
   private final Map<NodeInfo.Kind, Members> kinds = new ConcurrentHashMap<>();
   private final List<NodeInfo> fixed;
 
-  /** Replaced after each change, so that an answer from before the change is never read. */
+  /**
+   * This object is replaced after each change, so that an answer from before the change is never
+   * read.
+   */
   private volatile Answers answers = new Answers();
 
   public NodeGroups() {
@@ -62,8 +65,8 @@ public final class NodeGroups {
   }
 
   /**
-   * Nodes that a pod lands on whatever its constraints: the one that it names, or machines from
-   * files.
+   * Returns a fleet of nodes that are given outright: the node that a pod names, or machines from
+   * files. A pod's constraints on labels other than gputopo's do not rule them out.
    */
   public static NodeGroups fixed(List<NodeInfo> nodes) {
     var fleet = new NodeGroups(nodes);
@@ -71,12 +74,14 @@ public final class NodeGroups {
     return fleet;
   }
 
-  /** Empty for a cluster's own nodes. */
+  /** Returns the nodes that were given outright. The list is empty for a cluster's own nodes. */
   public List<NodeInfo> fixed() {
     return fixed;
   }
 
-  /** The nodes as they are now, for several questions whose answers must agree. */
+  /**
+   * Returns a copy of the nodes as they are now, for several questions whose answers must agree.
+   */
   public synchronized NodeGroups snapshot() {
     var copy = new NodeGroups(fixed);
     kinds.forEach(
@@ -95,7 +100,10 @@ public final class NodeGroups {
     return whoseKind(_ -> true);
   }
 
-  /** The test may look only at what {@link NodeInfo.Kind} holds. */
+  /**
+   * Returns the nodes that pass the test. The test runs on one node of each kind, so it may read
+   * only what {@link NodeInfo.Kind} holds.
+   */
   public Stream<NodeInfo> whoseKind(Predicate<NodeInfo> test) {
     return kinds.values().stream()
         .filter(kind -> test.test(kind.example()))
@@ -110,8 +118,8 @@ public final class NodeGroups {
   }
 
   /**
-   * One node of each kind and pool among those that the constraints allow. The pods of one workload
-   * all ask the same, so the answer is kept until a node changes.
+   * Returns one node of each kind and pool among those that the constraints allow. The pods of one
+   * workload all ask the same, so the answer is kept until a node changes.
    */
   public List<NodeInfo> examplesWithin(NodeConstraints constraints, List<Selector> pools) {
     if (!fixed.isEmpty()) {
@@ -155,7 +163,10 @@ public final class NodeGroups {
     return cliques;
   }
 
-  /** Adds first, so that a reader never finds a node missing while it changes. */
+  /**
+   * Adds the new node before it removes the old one, so that a reader never finds a node missing
+   * while it changes.
+   */
   public synchronized void replace(@Nullable NodeInfo before, @Nullable NodeInfo after) {
     boolean adds = after != null && after.gpus() > 0;
     if (after != null && adds) {

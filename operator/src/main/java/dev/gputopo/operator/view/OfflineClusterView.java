@@ -14,7 +14,7 @@ import java.util.function.Predicate;
  * A cluster that exists only in files.
  *
  * @param only the machine that a pod is previewed on
- * @param machines all that a pod could land on, whatever its selector
+ * @param machines all machines that a pod could land on, whatever its selector
  */
 public record OfflineClusterView(
     Collection<Policy> policies, NodeInfo only, List<NodeInfo> machines) implements ClusterView {

@@ -7,9 +7,9 @@ import java.util.Optional;
 @FunctionalInterface
 public interface PodFinder {
   /**
-   * Empty where the pod is gone or cannot be one of ours.
+   * Returns empty if the pod is gone, or cannot be one that gputopo has tuned.
    *
-   * @param uid the Binding's; empty if its author left it out
+   * @param uid the pod's UID from the Binding; empty if the Binding has none
    */
   Optional<PodInfo> toBeBound(String namespace, String name, String uid, String node);
 }

@@ -26,8 +26,8 @@ public final class RankIndex {
   }
 
   /**
-   * One thread calls this. It adds first, so that a reader never finds a rank missing while it
-   * changes.
+   * Only one thread calls this. It adds the new rank before it removes the old one, so that a
+   * reader never finds a rank missing while it changes.
    */
   public void replace(@Nullable PodInfo before, @Nullable PodInfo after) {
     if (after != null && !after.group().isEmpty()) {

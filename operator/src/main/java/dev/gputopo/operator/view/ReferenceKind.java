@@ -13,7 +13,8 @@ public enum ReferenceKind {
       "v1 v1beta2 v1beta1",
       "namespaces/%s/resourceclaimtemplates/%s"),
   /**
-   * The whole list, whatever the name. A class can stand behind a resource only where v1 is served.
+   * Reads the whole list, and ignores the name. A DeviceClass can provide an extended resource only
+   * in clusters that serve v1.
    */
   DEVICE_CLASSES("DeviceClassList", "resource.k8s.io", "v1", "deviceclasses?limit=100"),
   POD_GROUP(
@@ -35,7 +36,10 @@ public enum ReferenceKind {
     this.path = path;
   }
 
-  /** Returns where it may be, newest version first, with places for the namespace and the name. */
+  /**
+   * Returns the API paths to try, newest version first, with {@code %s} for the namespace and the
+   * name.
+   */
   public Stream<String> paths() {
     return Stream.of(versions.split(" "))
         .map(

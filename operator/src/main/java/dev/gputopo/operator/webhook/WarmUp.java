@@ -35,7 +35,7 @@ public final class WarmUp {
       {"version":1,"vendor":"nvidia","gpus":[{"index":0},{"index":1}],"links":[[],[0]]}
       """;
 
-  /** Enough for the JVM to stop interpreting the code that each review runs most. */
+  /** This many reviews are enough for the JVM to compile the code that each review runs most. */
   private static final int REVIEWS = 20;
 
   private static final int CALLS = 10;

@@ -28,10 +28,13 @@ import org.jspecify.annotations.Nullable;
  * policy admits the pod unchanged.
  */
 final class WebhookHandler extends Handler.Abstract {
-  /** For a new connection's first request, and for the body of any request. */
+  /** The time-out for a new connection's first request, and for the body of any request. */
   static final Duration REQUEST_TIMEOUT = Duration.ofSeconds(10);
 
-  /** Longer than the API server's 90 s, so that it never posts to a connection that is closing. */
+  /**
+   * This is longer than the 90 s for which the API server keeps an idle connection, so that it
+   * never posts to a connection that is closing.
+   */
   private static final Duration KEEP_ALIVE = Duration.ofMinutes(2);
 
   /** The API server sends the time for which it will wait, in whole seconds. */
@@ -39,7 +42,7 @@ final class WebhookHandler extends Handler.Abstract {
 
   private static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(3);
 
-  /** For the answer to reach the API server. */
+  /** The time that is reserved for the answer to reach the API server. */
   private static final Duration MARGIN = Duration.ofMillis(100);
 
   private static final String TEXT = "text/plain";

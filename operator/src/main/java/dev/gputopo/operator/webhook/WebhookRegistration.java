@@ -13,7 +13,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The MutatingWebhookConfiguration of an operator outside the cluster. In a pod, the chart has it.
+ * The MutatingWebhookConfiguration of an operator outside the cluster. For an operator in a pod,
+ * the chart provides it.
  */
 public final class WebhookRegistration implements AutoCloseable {
   public static final String NAME = "gputopo";

@@ -93,7 +93,10 @@ public final class WebhookServer implements AutoCloseable {
     return server.isRunning();
   }
 
-  /** The API server keeps its connection to one replica until it is told to open another. */
+  /**
+   * Closes each connection after its next call. Otherwise the API server would keep its connection
+   * to this replica.
+   */
   public void endConnectionsAfterEachCall() {
     handler.endConnectionsAfterEachCall();
   }
@@ -115,7 +118,7 @@ public final class WebhookServer implements AutoCloseable {
     var ssl = new SslContextFactory.Server();
     ssl.setSslContext(tls);
     var encrypted = new SslConnectionFactory(ssl, "http/1.1");
-    // Its customizer would only check the Host header against the certificate.
+    // Jetty's SecureRequestCustomizer would only check the Host header against the certificate.
     encrypted.setEnsureSecureRequestCustomizer(false);
     var connector = new ServerConnector(server, 0, 1, encrypted, new HttpConnectionFactory(http));
     connector.setAcceptQueueSize(512);

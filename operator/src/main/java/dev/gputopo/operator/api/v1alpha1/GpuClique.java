@@ -12,7 +12,7 @@ import io.fabric8.kubernetes.model.annotation.Plural;
 import io.fabric8.kubernetes.model.annotation.Version;
 import java.util.List;
 
-/** Named as the value of the nodes' clique label. */
+/** The nodes that share multi-node NVLink. The object's name is the value of their clique label. */
 @Group("gputopo.dev")
 @Version("v1alpha1")
 @Plural("gpucliques")
@@ -37,7 +37,7 @@ import java.util.List;
     type = AdditionalPrinterColumn.Type.INTEGER)
 @JsonIgnoreProperties(ignoreUnknown = true)
 public final class GpuClique extends CustomResource<GpuClique.Identity, GpuClique.Members> {
-  /** The clique as the operator applies it, with no status. */
+  /** Returns the object that the operator applies for this clique. It has no status. */
   public static GpuClique named(String name) {
     var clique = new GpuClique();
     clique.setMetadata(
@@ -49,7 +49,10 @@ public final class GpuClique extends CustomResource<GpuClique.Identity, GpuCliqu
     return clique;
   }
 
-  /** Whether {@link #named} can split it. Someone else may have created a GpuClique of any name. */
+  /**
+   * Whether {@link #named} can split the name into a UUID and an ID. Someone else may have created
+   * a GpuClique with any name.
+   */
   public static boolean isValidName(String name) {
     return name.matches("[^.]+\\.\\d{1,10}");
   }
@@ -59,7 +62,7 @@ public final class GpuClique extends CustomResource<GpuClique.Identity, GpuCliqu
     return status != null && status.nodes() != null && status.nodes().contains(node);
   }
 
-  /** The spec: the two halves of the name. */
+  /** The spec of a GpuClique, which holds the two halves of its name. */
   @JsonIgnoreProperties(ignoreUnknown = true)
   public record Identity(
       @JsonPropertyDescription("The NVLink domain, usually one rack.") String clusterUuid,
@@ -70,7 +73,7 @@ public final class GpuClique extends CustomResource<GpuClique.Identity, GpuCliqu
     }
   }
 
-  /** The status. */
+  /** The status of a GpuClique. */
   @JsonIgnoreProperties(ignoreUnknown = true)
   public record Members(
       @JsonPropertyDescription("The member nodes, sorted by name.") List<String> nodes,

@@ -11,7 +11,7 @@ import io.fabric8.generator.annotation.ValidationRule;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Some nodes, and the variables that pods get there. */
+/** A set of nodes chosen by label, and the variables that pods get on them. */
 @JsonInclude(JsonInclude.Include.NON_NULL)
 @ValidationRule(
     value = "!has(self.env) || self.env.all(name, name.matches('" + ProfileValues.NAME + "'))",

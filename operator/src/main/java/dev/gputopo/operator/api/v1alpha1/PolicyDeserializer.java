@@ -37,7 +37,7 @@ import org.jspecify.annotations.Nullable;
 public final class PolicyDeserializer extends JsonDeserializer<GpuTopologyPolicy> {
   private static final ObjectMapper JSON = new ObjectMapper();
 
-  /** No label both exists and does not. */
+  /** This selector matches nothing, because a label cannot both exist and not exist. */
   private static final String MATCHES_NOTHING =
       """
       {"matchExpressions": [{"key": "unreadable", "operator": "Exists"}, {"key": "unreadable", "operator": "DoesNotExist"}]}
@@ -147,8 +147,8 @@ public final class PolicyDeserializer extends JsonDeserializer<GpuTopologyPolicy
   }
 
   /**
-   * Whatever the cluster's CRD lets through, a policy cannot set such a name as LD_PRELOAD, or add
-   * a line to NCCL's file.
+   * Checks a variable again, so that even with a laxer CRD in the cluster, a policy cannot set a
+   * name such as LD_PRELOAD or add a line to NCCL's file.
    */
   private static boolean isAllowedVariable(String name, JsonNode value) {
     return name.matches(ProfileValues.NAME)
@@ -156,7 +156,7 @@ public final class PolicyDeserializer extends JsonDeserializer<GpuTopologyPolicy
         && (!value.isTextual() || value.asText().matches(ProfileValues.VALUE));
   }
 
-  /** A later CRD may allow more than this release's does. */
+  /** Checks a value against this release's limits, because a later CRD may allow more. */
   private static boolean isAllowed(JsonNode value, AnnotatedMember field) {
     Pattern pattern = field.getAnnotation(Pattern.class);
     Min min = field.getAnnotation(Min.class);

@@ -22,10 +22,11 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A field that 0.1.0 lacks has its default in {@code Policy}, never in the CRD: that release drops
- * a policy with a field that it does not know. For the others, the API server fills in the
- * defaults; {@code PolicySchema} does for a policy from a file. Numbers are boxed, or the generator
- * would put zeroes into the default spec.
+ * The spec of a GpuTopologyPolicy. A field that release 0.1.0 lacks has its default in {@code
+ * Policy} and never in the CRD, because that release drops a policy with a field that it does not
+ * know. The API server fills in the defaults of the other fields, and {@code PolicySchema} does so
+ * for a policy from a file. Numbers are boxed, because the CRD generator would otherwise put zeroes
+ * into the default spec.
  */
 @JsonInclude(JsonInclude.Include.NON_NULL)
 @ValidationRule(

@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** What the operator last made of a policy. */
+/** The status that the operator last computed for a policy. */
 @JsonInclude(JsonInclude.Include.NON_NULL)
 public record PolicyStatus(
     @JsonPropertyDescription("The generation of the spec that this status describes.")

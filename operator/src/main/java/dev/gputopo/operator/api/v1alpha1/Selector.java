@@ -19,7 +19,10 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A Kubernetes label selector, with the checks that a CRD does not get for free. */
+/**
+ * A Kubernetes label selector. It declares its own validation, because the API server does not
+ * check selectors in a custom resource.
+ */
 @JsonInclude(JsonInclude.Include.NON_NULL)
 @ValidationRule(
     value =
@@ -89,7 +92,7 @@ public record Selector(
     }
   }
 
-  /** Of a webhook, say. */
+  /** Converts a built-in label selector, such as a webhook's. */
   public static Selector of(KubernetesClient client, LabelSelector selector) {
     return client.getKubernetesSerialization().convertValue(selector, Selector.class);
   }
@@ -106,7 +109,10 @@ public record Selector(
         && (matchExpressions == null || matchExpressions.isEmpty());
   }
 
-  /** By lookup: the entry set of an immutable map is searched from end to end. */
+  /**
+   * Whether {@code labels} has every wanted label. It looks up each key, because {@code
+   * containsAll} on the entry set of an immutable map would scan the whole set.
+   */
   public static boolean hasAll(Map<String, String> labels, Map<String, String> wanted) {
     for (Map.Entry<String, String> label : wanted.entrySet()) {
       if (!label.getValue().equals(labels.get(label.getKey()))) {
@@ -116,7 +122,7 @@ public record Selector(
     return true;
   }
 
-  /** Whether this provably matches all that the other does. */
+  /** Whether this selector provably matches every set of labels that the other one matches. */
   public boolean covers(Selector other) {
     return asRequirements()
         .allMatch(needed -> other.asRequirements().anyMatch(given -> given.implies(needed)));
@@ -130,7 +136,8 @@ public record Selector(
         .stream()
         .allMatch(
             key -> {
-              // The label is absent, has a value that is named, or has some other one.
+              // Three cases are tried: the label is absent, has a listed value, or has some other
+              // value.
               Stream<String> values =
                   Stream.concat(
                       key.getValue().stream()
@@ -151,7 +158,10 @@ public record Selector(
         requirements());
   }
 
-  /** Labels that match, unless it has several requirements on one key. */
+  /**
+   * Returns labels that match this selector. They may not match if it has several requirements on
+   * one key.
+   */
   public Map<String, String> example() {
     var labels = new HashMap<String, String>();
     asRequirements()
@@ -166,7 +176,7 @@ public record Selector(
     return labels;
   }
 
-  /** Every label key that it looks at. */
+  /** Returns every label key that this selector tests. */
   public Stream<String> keys() {
     return Stream.concat(
         matchLabels == null ? Stream.empty() : matchLabels.keySet().stream(),

@@ -16,7 +16,7 @@ import dev.gputopo.operator.mutation.pod.PodJson;
 import java.util.List;
 import java.util.Map;
 
-/** Adds a plan's affinity to a pod. Adding the same twice adds nothing. */
+/** Adds a plan's affinity to a pod. A term that the pod already has is not added again. */
 final class AffinityWriter {
   private static final int MAX_WEIGHT = 100;
 
@@ -52,7 +52,7 @@ final class AffinityWriter {
       add(AffinityPaths.PREFERRED_NODE_TERMS, "", weighted("preference", alone), term.field());
       return;
     }
-    // Terms are ORed, so each must carry the demand.
+    // Node selector terms are alternatives, so the requirement is added to each of them.
     JsonNode terms = pod.json().at(AffinityPaths.REQUIRED_NODE_TERMS);
     for (int index = 0; index < Math.max(1, terms.size()); index++) {
       if (terms.isEmpty() || !AffinityPaths.isEmptyTerm(terms.get(index))) {
@@ -65,7 +65,10 @@ final class AffinityWriter {
     }
   }
 
-  /** Each rank asks to be where the others are, and the first may go to any clique. */
+  /**
+   * Adds pod affinity to the clique of the group's other ranks. The first rank may go to any
+   * clique.
+   */
   private void addPodTerm(Group group, boolean keepsGroupLabel, PolicySpec.Strength strength) {
     ObjectNode term = pod.json().objectNode();
     ObjectNode selector = term.putObject("labelSelector");
@@ -73,7 +76,8 @@ final class AffinityWriter {
     if (keepsGroupLabel
         && !group.id().equals(labels.get(Keys.GROUP))
         && Selector.hasAll(labels, group.identity())) {
-      // The group label is the template's, and other groups have it too.
+      // The group label came from the template, so other groups have the same value. The term
+      // selects the labels that identify this group instead.
       group.identity().forEach(selector.putObject("matchLabels")::put);
       selector
           .putArray("matchExpressions")

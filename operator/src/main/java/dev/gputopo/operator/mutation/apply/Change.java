@@ -5,6 +5,6 @@ import org.jspecify.annotations.Nullable;
 /**
  * One thing that tuning did to a pod.
  *
- * @param before null for what was added
+ * @param before the old value, or null if the change is an addition
  */
 public record Change(String path, @Nullable String before, String after, String reason) {}

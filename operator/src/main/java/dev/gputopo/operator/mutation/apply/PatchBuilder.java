@@ -7,8 +7,9 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 
 /**
- * The JSON Patch between two trees, in linear time. The diff that comes with the Kubernetes client
- * needs quadratic memory for a list, so one pod with very many arguments would exhaust the heap.
+ * Builds the JSON Patch between two trees, in linear time. The diff that comes with the Kubernetes
+ * client needs quadratic memory for a list, so one pod with very many arguments would exhaust the
+ * heap.
  */
 public final class PatchBuilder {
   private final ArrayNode patch = JsonNodeFactory.instance.arrayNode();
@@ -51,7 +52,10 @@ public final class PatchBuilder {
         });
   }
 
-  /** By position, which stays small here: items are only added or removed near the end. */
+  /**
+   * Compares arrays by position. The patch stays small, because admission adds and removes items
+   * only near the end.
+   */
   private void compareArrays(JsonPointer path, JsonNode before, JsonNode after) {
     int shared = Math.min(before.size(), after.size());
     for (int i = 0; i < shared; i++) {

@@ -21,7 +21,10 @@ public final class PodAnnotations {
 
   private PodAnnotations() {}
 
-  /** At binding, the API server copies these from the Binding to the pod. */
+  /**
+   * Returns the plan's annotations. At binding, the API server copies them from the Binding to the
+   * pod.
+   */
   public static Map<String, String> of(Plan plan) {
     var annotations = new LinkedHashMap<String, String>();
     AppliedTuning applied = plan.applied();

@@ -10,7 +10,10 @@ import dev.gputopo.operator.api.v1alpha1.ProfileValues;
 import dev.gputopo.operator.mutation.plan.Plan;
 import dev.gputopo.operator.mutation.pod.PodJson;
 
-/** Refuses a mutation that the API server would reject. Failing open does not cover that. */
+/**
+ * Refuses a mutation that the API server would reject. The webhook's failure policy would not save
+ * such a pod.
+ */
 final class PodLimits {
   /** Kubernetes' limit for all annotations, less room for what the binding may add. */
   private static final int MAX_ANNOTATION_BYTES = (256 << 10) - 4 * PodAnnotations.MAX_TEXT_LENGTH;
@@ -47,7 +50,7 @@ final class PodLimits {
     }
   }
 
-  /** About what Protocol Buffers need, which store no field names. */
+  /** Estimates the size in Protocol Buffers, which store no field names. */
   private static long storedSize(JsonNode value) {
     long size = 2L + (value.isTextual() ? value.asText().length() : 0);
     for (JsonNode child : value) {

@@ -16,7 +16,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** Applies a plan to a new pod, and lists what it changed. An audit changes only its metadata. */
+/**
+ * Applies a plan to a new pod, and lists what it changed. An audit changes only the pod's metadata.
+ */
 public final class PodPatcher {
 
   private final Plan plan;
@@ -29,8 +31,8 @@ public final class PodPatcher {
   }
 
   /**
-   * Modifies {@code pod}, which must hold nothing of an earlier mutation. Returns the changes but
-   * for the variables, whose values are in the plan.
+   * Modifies {@code pod}, which must hold nothing of an earlier mutation. Returns every change
+   * except the variables, whose values are in the plan.
    */
   public static List<Change> apply(Plan plan, PodJson pod) {
     var patcher = new PodPatcher(plan, pod);
@@ -53,7 +55,8 @@ public final class PodPatcher {
     String group = plan.applied().group();
     if (!group.isEmpty()) {
       label(Keys.GROUP, group, "the pod is a rank of a multi-node job");
-      // If the webhook is called again for this pod, it may then replace its own label.
+      // This annotation shows that the webhook added the group label, so it may replace the label
+      // if it is called again for this pod.
       pod.controllerUid()
           .filter(_ -> !keepsGroupLabel)
           .ifPresent(uid -> pod.annotate(Map.of(Keys.GROUP_OWNER, uid)));
@@ -71,7 +74,8 @@ public final class PodPatcher {
   }
 
   /**
-   * A label that is still there may be in a controller's selector, so an annotation carries ours.
+   * Sets a label. If the pod already has the label with another value, a controller may select on
+   * it, so the label stays and an annotation carries the new value.
    */
   private void label(String key, String value, String reason) {
     String kept = pod.labels().get(key);
@@ -104,7 +108,8 @@ public final class PodPatcher {
               "shows NCCL the file of its node's variables"));
     }
     if (container.appendsArgument()) {
-      // Without args there is a command, which already discards the image's CMD.
+      // Adding args cannot hide the image's CMD: a container without args has a command here, which
+      // already discards it.
       json.json().withArrayProperty("args").add(PodSlots.FLAG_ARGUMENT);
       changes.add(
           new Change(

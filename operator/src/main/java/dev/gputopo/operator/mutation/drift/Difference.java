@@ -9,12 +9,13 @@ import org.jspecify.annotations.Nullable;
  * One thing that a restart would change in a container.
  *
  * @param name a variable, or {@code /dev/shm}
- * @param now null where it is not set, or set to no effect
- * @param afterRestart likewise
+ * @param now the current value; null if it is not set or has no effect
+ * @param afterRestart the value after a restart; null if it would not be set or would have no
+ *     effect
  */
 public record Difference(
     String container, String name, @Nullable String now, @Nullable String afterRestart) {
-  /** Gives "NCCL_P2P_LEVEL: NVL -> unset". */
+  /** Returns text such as "NCCL_P2P_LEVEL: NVL -> unset". */
   public String text() {
     return name
         + ": "

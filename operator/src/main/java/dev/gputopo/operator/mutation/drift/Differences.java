@@ -29,7 +29,8 @@ final class Differences {
       Optional<ContainerPlan> planned = plan.flatMap(found -> found.container(name));
       Map<Slot, String> values = planned.map(ContainerPlan::values).orElse(Map.of());
       Map<String, String> now = inEffect(has.valuesOf(name));
-      // A pod that runs on its starting values lacks at most what it does not need.
+      // A pod that missed its binding shows no difference if its starting values suffice for its
+      // node.
       Map<String, String> wanted =
           !has.isSettled() && ContainerTuner.suffice(has.valuesOf(name), values)
               ? now
@@ -51,7 +52,10 @@ final class Differences {
     return differences;
   }
 
-  /** By the variable's name, as it makes no difference to NCCL whether a value is in the file. */
+  /**
+   * Returns the values that have an effect, keyed by variable name. NCCL treats a value in its file
+   * like one in the environment.
+   */
   private static Map<String, String> inEffect(Map<Slot, String> values) {
     var byName = new LinkedHashMap<String, String>();
     values.forEach(

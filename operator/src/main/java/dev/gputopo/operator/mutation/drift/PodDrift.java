@@ -19,12 +19,13 @@ import java.util.Optional;
 import java.util.function.Function;
 
 /**
- * How a pod that has a node stands today. It reads no ConfigMap or claim: what came of those is
- * taken as it was when the pod was created.
+ * How the settings of a bound pod compare with those it would get today. No ConfigMap or claim is
+ * read: the comparison uses what was recorded of them when the pod was created.
  *
- * @param differences what a restart would change; for an audited pod, what enforcing would
+ * @param differences what a restart would change; for an audited pod, what enforcing the policy
+ *     would change
  * @param unreached each setting that the pod needs on its node and may not have
- * @param disagreements what the ranks of its group must share and do not
+ * @param disagreements the settings that the ranks of its group must share, but that differ
  * @param today what it would get on this node if it were created now
  */
 public record PodDrift(
@@ -37,14 +38,14 @@ public record PodDrift(
   /** A pod is in one state. Outdated takes precedence over tuned, partly tuned and audited. */
   public enum State implements LowerCaseNamed {
     TUNED,
-    /** Some setting that it needs may not have arrived. */
+    /** A setting that the pod needs may not have reached its process. */
     PARTLY_TUNED,
     AUDITED,
-    /** It would get other settings today, or its group's ranks disagree. */
+    /** The pod would get other settings today, or its group's ranks disagree. */
     OUTDATED,
-    /** A policy would tune it, and it did not get its node's settings. */
+    /** A policy would tune the pod, but it did not get its node's settings. */
     MISSED,
-    /** No policy would tune it, and none has. */
+    /** No policy has tuned the pod, and none would today. */
     UNSELECTED
   }
 
@@ -137,9 +138,9 @@ public record PodDrift(
   }
 
   /**
-   * Some values depend on all the nodes in a pod's reach. A change to other nodes alone does not
-   * make it outdated: a value counts only if its own node calls for another, and a restart would
-   * give that.
+   * Returns what a restart would change in a tuned pod. Some values depend on all the nodes that
+   * the pod can land on, but a change to other nodes alone does not make it outdated. A difference
+   * counts only if the pod's own node needs another value, and a restart would change that value.
    */
   private static List<Difference> ofTuned(PodModel pod, NodeInfo node, ClusterView cluster) {
     Optional<Plan> forNode =

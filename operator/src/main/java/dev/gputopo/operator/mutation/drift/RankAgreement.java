@@ -21,13 +21,16 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
- * Finds what the ranks of a group must share and do not. That happens where their templates differ,
- * or the policy changed while they were created.
+ * Finds the settings that the ranks of a group must share, but that differ. That happens if their
+ * templates differ, or if the policy changed while they were being created.
  */
 public final class RankAgreement {
   private RankAgreement() {}
 
-  /** The names of the settings on which this rank differs from another living one. */
+  /**
+   * Returns the names of the settings on which this rank differs from another rank that is not
+   * terminating.
+   */
   public static List<String> disagreements(PodInfo pod, ClusterView cluster) {
     PodModel own = pod.model().orElse(null);
     if (own == null || pod.terminating()) {

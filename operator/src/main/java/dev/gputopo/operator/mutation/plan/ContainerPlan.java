@@ -14,9 +14,10 @@ import java.util.Optional;
 /**
  * What one container gets.
  *
- * @param gpus how many it has on the node
+ * @param gpus how many GPUs it has on the node
  * @param settings its slots in order, each with its value and the reason for it
- * @param unreached each setting that is needed on the node and may not arrive
+ * @param unreached a sentence for each setting that is needed on the node and may not reach the
+ *     process
  */
 public record ContainerPlan(
     ContainerModel container,
@@ -49,7 +50,7 @@ public record ContainerPlan(
     return settings.containsKey(Slot.ENGINE_FLAG);
   }
 
-  /** The sentence with this container's name in front. */
+  /** Returns the sentence, prefixed with this container's name. */
   public String about(String sentence) {
     return about(container, sentence);
   }

@@ -77,7 +77,7 @@ final class ContainerPlanner {
                     gpus.on(node), launch.parallelism().tensor(), gpus.oneMesh(), gpus.vendors()),
                 mode);
     NodeShape shape = node.shape().seenBy(gpus.vendors());
-    // Where DRA stands behind the resource, no device plugin is there to add a channel.
+    // Where DRA provides the GPU resource, there is no device plugin to add an IMEX channel.
     boolean byDra = container.references().draBacksResource() && !node.hasDevicePlugin();
     return new TargetNode(
         byDra ? shape.with(NodeShape.Trait.NO_IMEX_CHANNEL) : shape,
@@ -88,8 +88,8 @@ final class ContainerPlanner {
   }
 
   /**
-   * Where no node is in reach, {@code otherwise} stands in. A forced mode also holds for a node
-   * that does not exist yet.
+   * Returns the nodes that the container can land on. If there is none, {@code otherwise} is used
+   * in their place, because a forced mode also applies to a node that does not exist yet.
    */
   Reach reach(NodeGroups fleet, NodeConstraints constraints, NodeInfo otherwise) {
     List<NodeInfo> nodes =
@@ -103,7 +103,7 @@ final class ContainerPlanner {
         nodes.isEmpty() || constraints.has(NodeConstraints.Trait.GATED));
   }
 
-  /** The constraints decide which node pools it may land in. */
+  /** Creates the container's tuner. The constraints decide which node pools the pod may land in. */
   ContainerTuner tuner(Optional<Group> group, NodeConstraints constraints, Reach reach) {
     boolean isRank = isRank(group);
     return new ContainerTuner(
@@ -135,7 +135,8 @@ final class ContainerPlanner {
   }
 
   /**
-   * A node is in the first pool that it matches, so no pool counts after one that the constraints
+   * Returns the node pools that the pod may land in, with "" for nodes outside every pool. A node
+   * is in the first pool that it matches, so the list ends at a pool whose selector the constraints
    * imply.
    */
   private List<String> pools(NodeConstraints constraints) {
@@ -159,14 +160,17 @@ final class ContainerPlanner {
     return hasPeersOnDefaultShm() && values.containsKey(Slot.P2P_DISABLE) && node.withholdsP2p();
   }
 
-  /** For the person who creates a pod that gets no {@code /dev/shm}. */
+  /** Returns the warning for a pod that may need a larger {@code /dev/shm} and does not get one. */
   Optional<String> shmWarning(Reach reach, Map<Slot, String> values) {
     return reach.any(node -> needsShmOn(node, values) || lacksShmOn(node, values))
         ? Optional.of("where P2P is off, " + SMALL_SHM)
         : Optional.empty();
   }
 
-  /** With {@code alike}, all nodes in reach need just these values, and have that profile. */
+  /**
+   * Returns the plan of a container whose node is not known yet. If {@code alike} is present, every
+   * node that the pod can land on has that profile and needs exactly these values.
+   */
   ContainerPlan untilBound(
       Map<Slot, String> starting, Optional<Profile> alike, List<String> unreached) {
     String reason =
@@ -220,13 +224,14 @@ final class ContainerPlanner {
             : user.sets(Variables.P2P_DISABLE, "1"));
   }
 
-  /** One GPU has no peer in its container. */
+  /** A container with one GPU has no local peer to exchange data with through {@code /dev/shm}. */
   private boolean hasPeersOnDefaultShm() {
     return gpus.most() > 1 && container.hasDefaultShm();
   }
 
   private RuleContext.ImexChannel channel() {
-    // A stored rank with cuMem on had a channel when it was created, also if no claim is recorded.
+    // A stored rank with cuMem on had an IMEX channel when it was created, even if no claim is
+    // recorded on it.
     if (container.showsImexChannel()
         || container.references().claimsImexChannel()
         || "1".equals(pod.applied().valuesOf(container.name()).get(Slot.CUMEM))) {

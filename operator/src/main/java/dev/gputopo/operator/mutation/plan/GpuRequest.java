@@ -42,7 +42,10 @@ public record GpuRequest(
         onlyDra);
   }
 
-  /** Where the scheduler has a choice, the most that it could give on the node. */
+  /**
+   * Returns the container's GPU count on the node. If the scheduler has a choice, this is the most
+   * that it could give there.
+   */
   int on(NodeInfo node) {
     return Math.clamp(node.gpus(), Math.min(Math.max(least, 1), most), most);
   }

@@ -27,7 +27,7 @@ import java.util.stream.Stream;
  * @param others its other ranks that are not terminating
  */
 public record Group(String id, Map<String, String> identity, List<PodInfo> others) {
-  /** Its name in a message, which is usually the job's own. */
+  /** Returns the group's name for messages, which is usually the job's name. */
   public String name() {
     return Excerpt.of(identity.values().stream().findFirst().orElse(id));
   }
@@ -37,11 +37,11 @@ public record Group(String id, Map<String, String> identity, List<PodInfo> other
   }
 
   /**
-   * Returns one of each set of other ranks that have the same containers and values, and are all
-   * bound or all not.
+   * Returns the other ranks without repeats, bound ranks first. A rank is left out if both its
+   * containers and its applied values were already seen in the result.
    */
   public List<PodInfo> distinctOthers() {
-    // The cache keeps one instance of equal parts, so identity is enough, and quick.
+    // The cache keeps one instance of equal parts, so comparing references is enough, and is fast.
     Set<Object> seen = Collections.newSetFromMap(new IdentityHashMap<>());
     var distinct = new ArrayList<PodInfo>();
     for (boolean bound : List.of(true, false)) {
@@ -74,7 +74,10 @@ public record Group(String id, Map<String, String> identity, List<PodInfo> other
         .map(Map.Entry::getKey);
   }
 
-  /** An engine that fits in its own pod shares nothing with its gang, so it is left out. */
+  /**
+   * Returns the containers of the other ranks. An engine that fits in its own pod shares nothing
+   * with its gang, so it is left out.
+   */
   Peers peers(Policy policy) {
     var containers = new ArrayList<Peers.Peer>();
     for (PodInfo rank : distinctOthers()) {

@@ -17,7 +17,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Finds the group of a pod, and its living ranks. */
+/** Finds the group of a pod, and those of its ranks that are not terminating. */
 public final class Groups {
   private static final List<String> VCLUSTER_LABELS =
       List.of("vcluster.loft.sh/namespace", "vcluster.loft.sh/managed-by");
@@ -25,14 +25,16 @@ public final class Groups {
   private Groups() {}
 
   /**
-   * The pod's annotation comes first, then the policy's {@code groupLabels}, then its controller.
+   * Returns the keys and values that identify the pod's group. They come from the pod's annotation,
+   * or else the policy's {@code groupLabels}, or else the pod's controller.
    */
   public static Map<String, String> identityOf(PodModel pod, Policy policy) {
     return withTenant(pod, ownIdentity(pod, policy));
   }
 
   /**
-   * vcluster puts all of its namespaces in one of the host's, so equal names there are not one job.
+   * Adds vcluster's labels to the identity. vcluster puts all of its namespaces in one host
+   * namespace, so equal job names there can belong to different jobs.
    */
   private static Map<String, String> withTenant(PodModel pod, Map<String, String> identity) {
     if (identity.isEmpty() || !pod.labels().containsKey(VCLUSTER_LABELS.getFirst())) {
@@ -64,7 +66,9 @@ public final class Groups {
     return identity;
   }
 
-  /** The group of a pod that is planned as if the whole job were new. */
+  /**
+   * Returns the pod's group with no other ranks, for planning the pod as if the whole job were new.
+   */
   static Optional<Group> alone(PodModel pod, Policy policy) {
     Map<String, String> identity = identityOf(pod, policy);
     return identity.isEmpty()
@@ -94,8 +98,8 @@ public final class Groups {
     }
     RankIndex index = cluster.ranks(pod.namespace());
     String own = idOf(identity);
-    // The job may have started under other groupLabels or an earlier release. Its ranks keep the
-    // label that they have.
+    // The job may have started under other groupLabels or an earlier release. Its ranks keep their
+    // group label, so the new pod takes that label.
     String byController =
         pod.options().groupBy().isEmpty()
             ? idOf(withTenant(pod, pod.controllerGroup().identity()))
@@ -118,8 +122,9 @@ public final class Groups {
     if (running.isPresent()) {
       return Optional.of(new Group(running.get(), identity, living(index, running.get())));
     }
-    // The scheduler counts terminating pods too, so a new attempt needs a label that they lack.
-    // Kueue refuses a replacement whose affinity differs, so its pods keep the label.
+    // Pod affinity also matches terminating pods, so a new attempt of the job needs a group label
+    // that they lack. Kueue refuses a replacement pod whose affinity differs, so its pods keep the
+    // label.
     boolean mustJoin =
         policy.spec().placement().sameClique() == PolicySpec.Strength.REQUIRED
             && !pod.constraints().has(NodeConstraints.Trait.QUEUED);

@@ -10,7 +10,7 @@ import java.util.Optional;
  * The affinity that a pod gets.
  *
  * @param sameClique how firmly it asks to be in one clique with the other ranks of its group
- * @param joinsClique the clique of its living peers, where it is required to join them
+ * @param joinsClique the clique of its running peers, where it is required to join them
  */
 public record Placement(
     List<NodeTerm> nodeTerms,
@@ -28,7 +28,10 @@ public record Placement(
     return nodeTerms.isEmpty();
   }
 
-  /** What narrows the pod's reach. A degraded node may recover, so it stays in reach. */
+  /**
+   * Returns the requirements that narrow the nodes that the pod can land on. The one on the
+   * degraded label is left out, because a degraded node may recover.
+   */
   List<LabelRequirement> required() {
     return nodeTerms.stream()
         .filter(term -> term.strength() == PolicySpec.Strength.REQUIRED)

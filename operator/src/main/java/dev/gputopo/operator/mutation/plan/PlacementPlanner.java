@@ -36,8 +36,9 @@ public final class PlacementPlanner {
         group.isPresent() && !pod.constraints().has(NodeConstraints.Trait.OWN_TOPOLOGY)
             ? underQueue(pod, wanted.sameClique())
             : PolicySpec.Strength.NONE;
-    // The scheduler excuses a first pod only if it matches all of its required terms itself. Beside
-    // a term for other pods, ours would block the group for good.
+    // The scheduler lets a group's first pod start without peers only if the pod matches all of its
+    // own required pod affinity terms. If it also requires other pods, our term would block the
+    // group permanently.
     if (sameClique == PolicySpec.Strength.REQUIRED
         && pod.constraints().has(NodeConstraints.Trait.REQUIRES_OTHER_PODS)) {
       sameClique = PolicySpec.Strength.PREFERRED;
@@ -86,8 +87,8 @@ public final class PlacementPlanner {
   }
 
   /**
-   * For a pod of Kueue's: says which required placement is only preferred, and how to state it to
-   * the queue.
+   * For a pod that Kueue places, returns a message that says which required placement is only
+   * preferred, and how to state it to the queue.
    */
   public static Optional<String> leftToQueue(PodModel pod, Policy policy) {
     if (!pod.constraints().has(NodeConstraints.Trait.QUEUED)) {
@@ -118,8 +119,8 @@ public final class PlacementPlanner {
   }
 
   /**
-   * Kueue reserves nodes from the job's template. A required term of ours could rule out all that
-   * it reserved.
+   * Lowers Required to Preferred for a pod that Kueue places. Kueue reserves nodes from the job's
+   * template, and a required term of ours could rule out all of them.
    */
   private static PolicySpec.Strength underQueue(PodModel pod, PolicySpec.Strength wanted) {
     return wanted == PolicySpec.Strength.REQUIRED
@@ -135,7 +136,9 @@ public final class PlacementPlanner {
         .orElse(0);
   }
 
-  /** Why a rank that is required to stay in one clique has none to go to. */
+  /**
+   * Returns why a rank that must stay in one clique has no clique to go to, or empty if it has one.
+   */
   public static Optional<String> whyItWaits(Group group, ClusterView cluster) {
     Map<String, NodeGroups.Clique> cliques = cluster.fleet().cliques();
     Optional<String> joined = group.clique(cluster);
@@ -153,7 +156,10 @@ public final class PlacementPlanner {
         : Optional.empty();
   }
 
-  /** Judged by the size that the job declares, or else by the ranks that exist so far. */
+  /**
+   * Returns a warning if the group needs more GPUs than the largest clique has. The need comes from
+   * the size that the job declares, or else from the ranks that exist so far.
+   */
   public static Optional<String> whyNoCliqueHolds(
       PodModel pod, Policy policy, Group group, ClusterView cluster) {
     long own = gpusOf(pod, policy);
@@ -162,8 +168,8 @@ public final class PlacementPlanner {
                 && policy.groupLabels().stream().noneMatch(pod.labels()::containsKey)
             ? pod.controllerGroup().size()
             : 0;
-    // The declared ranks include the stored ones that declare the same, and one that is being
-    // replaced.
+    // The declared size already counts the stored ranks that declare the same size, including one
+    // that is being replaced. Only the other ranks are added.
     long needed =
         own * Math.max(1, declared)
             + group.others().stream()

@@ -24,10 +24,10 @@ import java.util.stream.Stream;
  *
  * @param node empty while the pod has none
  * @param audit whether the plan is only recorded in annotations
- * @param groupFlag whether the pod has the all-reduce flag, where the ranks of its group must agree
- *     on that
+ * @param groupFlag whether the pod has the all-reduce flag, if the ranks of its group must agree on
+ *     it; otherwise empty
  * @param shm the {@code /dev/shm} to add; always empty for a pod that exists already
- * @param notes what the pod's reason says about the whole pod
+ * @param notes remarks about the whole pod, which are appended to its reason
  */
 public record Plan(
     PodModel pod,
@@ -64,7 +64,9 @@ public record Plan(
     return node.flatMap(known -> policy.poolOf(known.labels()));
   }
 
-  /** Each setting that is needed on the node and may not arrive. */
+  /**
+   * Returns a sentence for each setting that is needed on the node and may not reach the process.
+   */
   public List<String> unreached() {
     return containers.stream()
         .flatMap(container -> container.unreached().stream().map(container::about))
@@ -79,7 +81,10 @@ public record Plan(
             .collect(joining(" | "));
   }
 
-  /** A policy may set {@code NCCL_CONF_FILE} itself, to a file of the image's. */
+  /**
+   * Whether the container gets gputopo's {@code nccl.conf} mounted. It does not if the policy sets
+   * {@code NCCL_CONF_FILE} itself, for example to a file in the image.
+   */
   public boolean mountsConfFile(ContainerPlan container) {
     return container.settings().containsKey(Slot.CONF_FILE)
         && policy.options().variables().stream()

@@ -3,12 +3,12 @@ package dev.gputopo.operator.mutation.plan;
 import java.util.List;
 import java.util.Optional;
 
-/** What admission makes of a pod: a plan, or the reason why it leaves the pod alone. */
+/** The result of planning a pod: a plan, or the reason why admission leaves the pod alone. */
 public sealed interface PlanResult permits Plan, Skipped {
-  /** Why the pod is as it is. */
+  /** Returns why the pod gets its settings, or why it is left alone. */
   String reason();
 
-  /** What the person who creates the pod should hear. */
+  /** Returns the warnings for the person who creates the pod. */
   List<String> warnings();
 
   default Optional<Plan> plan() {

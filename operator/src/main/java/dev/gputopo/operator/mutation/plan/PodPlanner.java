@@ -28,13 +28,16 @@ import java.util.stream.Stream;
 
 /** Plans one pod under one policy. */
 public final class PodPlanner {
-  /** A limit, and no reservation: only what NCCL stores there counts as the pod's memory. */
+  /**
+   * This size is a limit and reserves nothing: only what NCCL stores in the volume counts as the
+   * pod's memory.
+   */
   private static final String DEFAULT_SHM_SIZE = "8Gi";
 
   /**
    * One container with its slots, and the rules that fill them. {@code alike} is the profile of all
-   * nodes in reach, if the slots already suit them all. {@code unreached} is what may not arrive on
-   * one of them.
+   * nodes that the pod can land on, if the slots already suit them all. {@code unreached} lists the
+   * settings that may not reach the process on one of those nodes.
    */
   private record Slotted(
       ContainerPlanner planner,
@@ -53,7 +56,10 @@ public final class PodPlanner {
     this.cluster = cluster;
   }
 
-  /** Step 1: decides the slots. A pod that names its node is settled too, and gets no affinity. */
+  /**
+   * Step 1: decides the slots. A pod that names its node also gets that node's values now, and gets
+   * no affinity.
+   */
   public Plan atCreation(Optional<Group> group, Optional<NodeInfo> named) {
     Placement placement =
         named.isPresent() ? Placement.NONE : PlacementPlanner.plan(pod, policy, group, cluster);
@@ -67,14 +73,14 @@ public final class PodPlanner {
         policy.audits());
   }
 
-  /** Step 2: fills the slots that step 1 made. An audited pod has none, and is planned anew. */
+  /** Step 2: fills the slots that step 1 made. An audited pod has no slots, and is planned anew. */
   public Plan atBinding(Optional<Group> group, NodeInfo node) {
     return pod.applied().audited() ? ifCreatedToday(node, true) : existingPod(group, node, true);
   }
 
   /**
-   * Returns the values that a bound pod has, with what there is to say about them on its node
-   * today.
+   * Returns a plan with the values that a bound pod already has, and with today's notes and
+   * warnings about them on its node.
    */
   public Plan asRunning(Optional<Group> group, NodeInfo node) {
     return existingPod(group, node, false);
@@ -99,7 +105,10 @@ public final class PodPlanner {
         audit);
   }
 
-  /** The same, in a cluster that had only this node. It tells what the node itself needs. */
+  /**
+   * Returns what the pod would get in a cluster that had only this node. That shows what the node
+   * itself needs.
+   */
   public Plan ifOnlyNode(NodeInfo node) {
     NodeGroups only = NodeGroups.fixed(List.of(node));
     return newPod(
@@ -151,7 +160,7 @@ public final class PodPlanner {
           .shmWarning(ownReach, slots)
           .ifPresent(warning -> shmWarnings.add(ContainerPlan.about(container, warning)));
       if (node.isPresent() && !written.equals(pod.constraints())) {
-        // A queue has narrowed the selector between the two steps.
+        // A queue has narrowed the node selector between creation and binding.
         tuner =
             tunerOnNode(planner, group, pod.constraints().and(placement.required()), node.get());
       }
@@ -220,7 +229,10 @@ public final class PodPlanner {
             : Reach.NOT_NEEDED);
   }
 
-  /** By default only where it is needed, because a pod with an {@code emptyDir} hinders a drain. */
+  /**
+   * Returns the {@code /dev/shm} to add. Unless the policy sets a size, one is added only if it is
+   * needed, because a pod with an {@code emptyDir} hinders a drain.
+   */
   private Optional<Plan.Shm> shm(List<Slotted> containers, boolean needed) {
     if (policy.neverAddsShm()
         || containers.stream()
@@ -241,7 +253,8 @@ public final class PodPlanner {
   }
 
   /**
-   * With {@code fills}, the slots get the node's values. Without, they keep those that they have.
+   * Builds the plan. If {@code fills} is true and the node is known, the slots get the node's
+   * values. Otherwise they keep their current values.
    */
   private Plan finish(
       List<Slotted> slotted,

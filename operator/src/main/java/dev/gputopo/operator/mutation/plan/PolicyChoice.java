@@ -69,7 +69,10 @@ public final class PolicyChoice {
                 .formatted(policy.spec().minGpus(), policy.name()));
   }
 
-  /** A rank is tuned even with one GPU. */
+  /**
+   * Returns the test for the containers that the policy tunes. They need {@code minGpus} GPUs, or
+   * only one if the pod is a rank.
+   */
   public static Predicate<ContainerModel> tunes(PodModel pod, Policy policy) {
     int enough = Groups.identityOf(pod, policy).isEmpty() ? policy.spec().minGpus() : 1;
     return container -> GpuRequest.of(container, policy).most() >= enough;

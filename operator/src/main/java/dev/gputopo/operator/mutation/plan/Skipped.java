@@ -7,11 +7,11 @@ import java.util.stream.Stream;
 public record Skipped(Cause cause, String reason, List<String> warnings) implements PlanResult {
   /** Why a pod is left alone. */
   public enum Cause {
-    /** It is a static pod, or in a system namespace. */
+    /** The pod is a static pod, or in a system namespace. */
     EXCLUDED,
     OPTED_OUT,
     NO_POLICY,
-    /** It asks for no GPUs that a policy which selects it counts. */
+    /** No policy that selects the pod counts any of its devices as GPUs. */
     NO_GPUS,
     TOO_FEW_GPUS,
     PAST_A_LIMIT

@@ -56,7 +56,10 @@ final class Claims {
     return requests.values().stream().flatMap(Claims::devices).toList();
   }
 
-  /** v1beta1 has in the request itself what later versions have under {@code exactly}. */
+  /**
+   * Returns the devices of one request. In v1beta1 the request itself has the fields that later
+   * versions have under {@code exactly}.
+   */
   private static Stream<ContainerModel.DeviceRequest> devices(JsonNode request) {
     List<JsonNode> alternatives =
         request.path("firstAvailable").isEmpty()

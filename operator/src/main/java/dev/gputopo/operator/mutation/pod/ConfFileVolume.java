@@ -26,7 +26,7 @@ public final class ConfFileVolume {
             .noneMatch(path -> path.startsWith(ConfFileRule.DIRECTORY));
   }
 
-  /** Returns the mount. */
+  /** Adds the volume to the pod and mounts it in the container. Returns the mount. */
   public static ObjectNode add(PodJson pod, ContainerJson container) {
     String name = PREFIX + Digest.of(container.name(), 7);
     pod.json()
@@ -51,8 +51,8 @@ public final class ConfFileVolume {
   }
 
   /**
-   * A later webhook may have copied a container with its mount, so every mount goes with the
-   * volumes.
+   * Removes the volumes and their mounts from every container, because a later webhook may have
+   * copied a container with its mount.
    */
   static void remove(PodJson pod) {
     pod.allContainers()

@@ -90,7 +90,10 @@ final class ConstraintsParser {
         toleration.path("effect").asText(""));
   }
 
-  /** Many clusters add these by ExtendedResourceToleration, which a manifest does not show. */
+  /**
+   * Returns the tolerations that the ExtendedResourceToleration plugin adds in many clusters. A
+   * manifest does not show them.
+   */
   private static Stream<NodeConstraints.Toleration> forResources(PodJson pod) {
     return pod.containers().stream()
         .flatMap(ContainerJson::limitedResources)

@@ -14,19 +14,23 @@ public record ContainerJson(ObjectNode json) {
     return json.path("name").asText("");
   }
 
-  /** Of NVIDIA's usual resource. */
+  /** Returns the container's limit for {@code nvidia.com/gpu}. */
   public int gpus() {
     return limit(NodeInfo.GPU_RESOURCE);
   }
 
   /**
-   * Kubernetes demands a limit for an extended resource, and a request equal to it if there is one.
+   * Returns the limit for an extended resource. Requests need not be read: Kubernetes demands a
+   * limit, and any request must equal it.
    */
   int limit(String resource) {
     return Quantities.count(json.at("/resources/limits").path(resource));
   }
 
-  /** Whether the API server would call the webhook for it. */
+  /**
+   * Whether the container has a claim or an extended resource, either of which makes the API server
+   * call the webhook.
+   */
   public boolean mayAskForGpus() {
     return !json.at("/resources/claims").isEmpty()
         || limitedResources().anyMatch(name -> name.contains("/"));
@@ -51,7 +55,7 @@ public record ContainerJson(ObjectNode json) {
             .toList());
   }
 
-  /** Where it has a volume mounted, or a block device. */
+  /** Returns the paths at which the container has a volume or a block device. */
   Stream<String> occupiedPaths() {
     return Stream.concat(
             json.path("volumeMounts").valueStream().map(mount -> mount.path("mountPath").asText()),

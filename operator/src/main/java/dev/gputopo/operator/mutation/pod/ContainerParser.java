@@ -25,10 +25,16 @@ final class ContainerParser {
   /** An analysis can hold several MiB for a moment, so few run at once. */
   private static final Semaphore ANALYSING = new Semaphore(2);
 
-  /** By a digest of the container. The pods of one workload are analysed once. */
+  /**
+   * Caches analyses by a digest of the container, so that the pods of one workload are analysed
+   * once.
+   */
   private static final Map<String, Analysis> ANALYSES = new ConcurrentHashMap<>();
 
-  /** The cost is charged again at each use, so that a limit does not depend on earlier pods. */
+  /**
+   * The cost is charged to the work budget at each use, so that whether a pod exceeds the limit
+   * does not depend on earlier pods.
+   */
   private record Analysis(LaunchSummary launch, UserVariables variables, long cost) {}
 
   private ContainerParser() {}

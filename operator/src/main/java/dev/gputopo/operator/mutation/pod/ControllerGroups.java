@@ -14,7 +14,8 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * Tells the ranks of one multi-node job by what their controller or gang scheduler puts on them.
+ * Recognises the ranks of one multi-node job by what their controller or gang scheduler puts on
+ * them.
  */
 public final class ControllerGroups {
   public static final String LWS = "leaderworkerset.sigs.k8s.io/";
@@ -33,7 +34,7 @@ public final class ControllerGroups {
   private static final List<String> YUNIKORN_APPLICATION =
       List.of("applicationId", "yunikorn.apache.org/app-id", "spark-app-selector");
 
-  /** Each names one gang, as a label or as an annotation. */
+  /** Each of these keys names a pod's gang, as a label or as an annotation. */
   private static final List<String> GANG_KEYS =
       List.of(
           VOLCANO_JOB,
@@ -47,13 +48,19 @@ public final class ControllerGroups {
           "grove.io/podgang",
           "pod-group-name");
 
-  /** Volcano and the KAI scheduler make up a group for any pod that has none. */
+  /**
+   * Matches the gang names that Volcano and the KAI scheduler generate for any pod that has no
+   * gang.
+   */
   private static final Pattern MADE_UP_GANG =
       Pattern.compile("(?:podgroup|pg-.*)-\\p{XDigit}{8}(?:-\\p{XDigit}{4}){3}-\\p{XDigit}{12}.*");
 
   private ControllerGroups() {}
 
-  /** The outermost controller decides: a JobSet is made of Jobs. */
+  /**
+   * Returns the pod's group. The outermost controller decides, so a JobSet wins over the Jobs that
+   * it is made of.
+   */
   static ControllerGroup of(PodJson pod, List<ContainerModel> containers) {
     Map<String, String> labels = pod.labels();
     int nodes =
@@ -72,8 +79,8 @@ public final class ControllerGroups {
   }
 
   /**
-   * A subgroup is a group of its own. The leader may have a template of its own, with other GPUs or
-   * none.
+   * A subgroup counts as a separate group. The leader is not counted with the workers, because it
+   * may have its own template, with other GPUs or none.
    */
   private static ControllerGroup leaderWorkerSet(PodJson pod, Map<String, String> labels) {
     if (pod.annotation(LWS + "size").equals("1")) {

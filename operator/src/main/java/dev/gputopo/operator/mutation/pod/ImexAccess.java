@@ -6,7 +6,7 @@ import java.util.regex.Pattern;
 
 /** Whether a container's manifest gives it an IMEX channel. */
 final class ImexAccess {
-  /** The name of a resource, device class or CDI device that is a channel. */
+  /** Matches the name of a resource, device class or CDI device that is an IMEX channel. */
   static final Pattern CHANNEL = Pattern.compile("imex|compute-domain.*channel");
 
   private static final Pattern CHANNEL_MOUNT =

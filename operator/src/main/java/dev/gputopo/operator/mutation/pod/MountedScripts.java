@@ -62,8 +62,8 @@ final class MountedScripts {
   }
 
   /**
-   * The files of the volume that the command names, by their paths within it. Data files are left
-   * out.
+   * Returns the files of the volume that the command names, by their paths within it. Data files
+   * are left out.
    */
   private static Set<String> filesNamed(String commandLine, JsonNode mount, String workingDir) {
     WorkBudget.spend(commandLine.length());

@@ -38,7 +38,7 @@ public record PodJson(ObjectNode json) {
     return textMap(json.at("/metadata/annotations"));
   }
 
-  /** Empty until the pod has a node. */
+  /** Returns an empty string until the pod has a node. */
   public String nodeName() {
     return json.at("/spec/nodeName").asText("");
   }
@@ -57,7 +57,7 @@ public record PodJson(ObjectNode json) {
         .toList();
   }
 
-  /** With init containers and sidecars. */
+  /** Returns all containers, including init containers and sidecars. */
   Stream<ContainerJson> allContainers() {
     return Stream.concat(containers().stream(), containers("initContainers").stream());
   }
@@ -69,7 +69,7 @@ public record PodJson(ObjectNode json) {
         .orElseThrow();
   }
 
-  /** Empty where it is missing. */
+  /** Returns an empty string if the annotation is missing. */
   public String annotation(String key) {
     return json.path("metadata").path("annotations").path(key).asText("");
   }
@@ -78,7 +78,10 @@ public record PodJson(ObjectNode json) {
     return json.path("metadata").path("annotations").has(key);
   }
 
-  /** Whether the API server calls the webhook for it. */
+  /**
+   * Whether the pod has a claim, an extended resource or the annotation that declares GPUs. The API
+   * server calls the webhook for such a pod.
+   */
   public boolean mayAskForGpus() {
     return hasAnnotation(Keys.GPUS) || containers().stream().anyMatch(ContainerJson::mayAskForGpus);
   }
@@ -116,7 +119,7 @@ public record PodJson(ObjectNode json) {
     json.withObject("/metadata/labels").put(key, value);
   }
 
-  /** A list that held nothing else goes too. */
+  /** Removes the matching items of a list, and the list itself if that leaves it empty. */
   static void removeItems(ObjectNode object, String field, Predicate<JsonNode> ours) {
     if (object.get(field) instanceof ArrayNode items
         && !items.isEmpty()

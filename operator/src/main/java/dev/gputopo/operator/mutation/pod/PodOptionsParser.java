@@ -37,7 +37,10 @@ public final class PodOptionsParser {
   private final PodJson pod;
   private final List<String> warnings = new ArrayList<>();
 
-  /** Both are by container; the empty name stands for all. */
+  /**
+   * This map and {@link #visibleGpus} are keyed by container name. The empty name stands for all
+   * containers.
+   */
   private final Map<String, EngineSpec> engines;
 
   private final Map<String, ContainerModel.DeviceRequest> visibleGpus;
@@ -87,7 +90,11 @@ public final class PodOptionsParser {
     return Optional.ofNullable(engines.getOrDefault(container.name(), engines.get("")));
   }
 
-  /** A count for all is for the containers that set NVIDIA_VISIBLE_DEVICES, or else the first. */
+  /**
+   * Returns the GPUs that the annotation declares for the container. A count that names no
+   * container applies to those that set NVIDIA_VISIBLE_DEVICES, or to the first container if none
+   * does.
+   */
   Optional<ContainerModel.DeviceRequest> visibleGpusOf(ContainerJson container) {
     ContainerModel.DeviceRequest forAll = visibleGpus.get("");
     if (forAll == null || visibleGpus.containsKey(container.name())) {
@@ -99,10 +106,6 @@ public final class PodOptionsParser {
             || (all.getFirst().name().equals(container.name())
                 && all.stream().noneMatch(PodOptionsParser::seesGpus));
     return applies ? Optional.of(forAll) : Optional.empty();
-  }
-
-  public static Optional<EngineSpec> engineOf(PodJson pod, ContainerJson container) {
-    return new PodOptionsParser(pod).engineOf(container);
   }
 
   private static boolean seesGpus(ContainerJson container) {

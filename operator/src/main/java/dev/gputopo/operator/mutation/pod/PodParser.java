@@ -20,7 +20,10 @@ public final class PodParser {
 
   private PodParser() {}
 
-  /** The cache entry for a stored pod. It never throws for a pod that is past a limit. */
+  /**
+   * Returns the cache entry for a stored pod. A pod that exceeds a limit gets an entry without a
+   * model.
+   */
   public static PodInfo info(ObjectNode json) {
     var pod = new PodJson(json);
     JsonNode metadata = json.path("metadata");
@@ -47,7 +50,10 @@ public final class PodParser {
         model);
   }
 
-  /** The model of a pod that holds nothing of gputopo's; see {@link TuningMarks#removedFrom}. */
+  /**
+   * Returns the model of a pod from which {@link TuningMarks#removedFrom} has removed gputopo's
+   * changes.
+   */
   public static PodModel parse(PodJson pod, String namespace) {
     PodOptionsParser options = new PodOptionsParser(pod);
     List<ContainerJson> candidates =
@@ -64,7 +70,8 @@ public final class PodParser {
             .map(container -> ContainerParser.parse(pod, container, options))
             .toList();
     NodeConstraints constraints = ConstraintsParser.parse(pod);
-    // Each requirement is tried on every node, and against every node pool.
+    // The number of requirements is limited, because each is tried on every node and against every
+    // node pool.
     if (constraints.required().size()
             + constraints.tolerations().size()
             + constraints.terms().stream()

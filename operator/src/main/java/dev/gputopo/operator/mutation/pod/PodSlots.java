@@ -21,14 +21,20 @@ import java.util.regex.Pattern;
 public final class PodSlots {
   public static final String FLAG_ARGUMENT = VariableExpander.to(Variables.ENGINE_FLAG);
 
-  /** The argument in a command line, as it is or in the quotes that a shell-escaping join adds. */
+  /**
+   * Matches the flag's argument in a command line, bare or in the quotes that a shell-escaping join
+   * adds.
+   */
   private static final Pattern JOINED_ARGUMENT =
       Pattern.compile(" ?(['\"]?)\\\\?" + Pattern.quote(FLAG_ARGUMENT) + "\\1");
 
   private static final String PATH_START = "metadata.annotations['";
   private static final String PATH_END = "']";
 
-  /** What the longest slot name leaves of the 63 characters after a key's slash. */
+  /**
+   * A key may have 63 characters after its slash, and the longest slot name leaves this many for
+   * the container's name.
+   */
   private static final int MAX_CONTAINER_NAME = 51;
 
   private PodSlots() {}

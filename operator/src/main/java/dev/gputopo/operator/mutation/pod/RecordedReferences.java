@@ -18,7 +18,7 @@ import java.util.stream.Stream;
  * time of the binding, which has no time to read them anyway.
  */
 public final class RecordedReferences {
-  /** Ends the name of a container's annotation. */
+  /** The suffix of the key of the annotation that holds a container's references. */
   static final String KEY = "references";
 
   private static final Pattern CLAIM =

@@ -12,14 +12,20 @@ import java.util.Optional;
 import java.util.concurrent.Semaphore;
 import java.util.function.Predicate;
 
-/** Reads the objects that one pod refers to. Its author decides how many, so there is a limit. */
+/**
+ * Reads the objects that one pod refers to. The pod's author decides how many there are, so their
+ * number is limited.
+ */
 final class ReferenceReader {
   static final int MAX_READS = 32;
 
   /** An object is up to a few MiB of text until it is reduced, so few are read at once. */
   private static final Semaphore READING = new Semaphore(6);
 
-  /** The object; or else why there is none, and whether that is because it does not exist. */
+  /**
+   * The result of a read. If there is no object, {@code problem} says why, and {@code missing} says
+   * whether that is because it does not exist.
+   */
   record Answer(Optional<JsonNode> object, boolean missing, String problem) {}
 
   private final ClusterView cluster;
@@ -61,7 +67,8 @@ final class ReferenceReader {
           WorkBudget.withPermit(READING, () -> cluster.read(kind, namespace, name, keys));
       return new Answer(object, object.isEmpty(), what + " is not there");
     } catch (KubernetesClientException e) {
-      // A few more time-outs would use up the webhook's own.
+      // After a read that got no answer, nothing more is read, because a few more time-outs would
+      // exceed the webhook's own.
       serverIsSlow = e.getStatus() == null;
       return new Answer(
           Optional.empty(),

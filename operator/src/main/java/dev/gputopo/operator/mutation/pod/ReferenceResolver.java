@@ -42,7 +42,10 @@ public final class ReferenceResolver {
     reader = new ReferenceReader(cluster, namespace);
   }
 
-  /** The claims decide how many GPUs a container has, and so which policy it gets. */
+  /**
+   * Adds the claims to the model. They decide how many GPUs a container has, and so which policy
+   * the pod gets.
+   */
   public PodModel withClaims(PodModel model) {
     return model.withContainers(
         model.containers().stream()
@@ -52,7 +55,8 @@ public final class ReferenceResolver {
                   List<ContainerModel.DeviceRequest> claims =
                       Claims.of(pod, pod.container(container.name()), reader, problems);
                   unreadClaims.addAll(problems);
-                  // A ComputeDomain's claim template is made after it, and may not be there yet.
+                  // An unread claim counts as an IMEX channel, because a ComputeDomain's claim
+                  // template is created after the ComputeDomain and may not exist yet.
                   boolean channel =
                       !problems.isEmpty()
                           || claims.stream()
@@ -72,7 +76,7 @@ public final class ReferenceResolver {
 
   /**
    * Reads the ConfigMaps of the containers that are to be tuned. Any caller of the webhook sees the
-   * result, so it holds only the variables that a rule or one of these policies would set.
+   * result, so it holds only the variables that a rule reads or one of these policies sets.
    */
   public PodModel withConfigMaps(
       PodModel model, Collection<Policy> policies, Predicate<ContainerModel> isTuned) {
@@ -90,7 +94,10 @@ public final class ReferenceResolver {
             .toList());
   }
 
-  /** Reads what only a tuned pod needs: its ConfigMaps, and where the policy asks, its gang. */
+  /**
+   * Reads the objects that matter only for a tuned pod: its ConfigMaps and, if the policy sets
+   * {@code sameClique}, its PodGroup.
+   */
   public PodModel forPolicy(PodModel model, Policy policy, Predicate<ContainerModel> isTuned) {
     PodModel resolved = withConfigMaps(model, List.of(policy), isTuned);
     return policy.spec().placement().sameClique() != PolicySpec.Strength.NONE && gangHasTopology()
@@ -124,7 +131,10 @@ public final class ReferenceResolver {
             .isPresent();
   }
 
-  /** It matters only on a fabric node with no device plugin, so other clusters are not asked. */
+  /**
+   * Whether a DeviceClass provides {@code nvidia.com/gpu}. That matters only on a fabric node with
+   * no device plugin, so the classes are read only if the cluster has such a node.
+   */
   private boolean draBacksResource(ContainerJson container) {
     return container.gpus() > 0
         && cluster
@@ -140,12 +150,12 @@ public final class ReferenceResolver {
             .isPresent();
   }
 
-  /** Why a claim could not be looked at. It may have been for GPUs. */
+  /** Returns why a claim could not be read, if one could not. That claim may have been for GPUs. */
   public Optional<String> unreadClaim() {
     return unreadClaims.stream().findFirst();
   }
 
-  /** About ConfigMaps that could not be read. */
+  /** Returns the warnings about ConfigMaps that could not be read. */
   public List<String> warnings() {
     return warnings;
   }
@@ -205,12 +215,15 @@ public final class ReferenceResolver {
           "container %s: %s; injected variables hide envFrom's, so list any NCCL_* or PYTORCH_* that it sets in %s"
               .formatted(Excerpt.of(container.name()), unread, Keys.LEAVE_ALONE));
     }
-    // An env entry or an assignment hides envFrom's value, also where its own cannot be seen.
+    // An env entry or an assignment hides envFrom's value, even if its own value is unknown.
     values.keySet().removeIf(own::has);
     return UserVariables.of(values);
   }
 
-  /** The values of single variables that rules read, such as NVLINK_MODE. */
+  /**
+   * Returns the variables that rules read, such as NVLINK_MODE, and that env takes from a ConfigMap
+   * key.
+   */
   private UserVariables keyReferences(ContainerJson container) {
     var values = new HashMap<String, String>();
     for (JsonNode entry : container.json().path("env")) {
@@ -230,8 +243,8 @@ public final class ReferenceResolver {
             .ifPresent(value -> values.put(name, value.asText()));
       }
     }
-    // Any key can be named here, so one whose value is no switch or mode must look like a missing
-    // one.
+    // A pod can name any ConfigMap key here. So a key whose value is not a switch or a mode must
+    // look the same as a missing key.
     var known = new HashMap<>(UserVariables.of(values).withoutFreeText(_ -> true).values());
     known
         .entrySet()

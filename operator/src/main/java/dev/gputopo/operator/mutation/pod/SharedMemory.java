@@ -15,13 +15,19 @@ public final class SharedMemory {
 
   private SharedMemory() {}
 
-  /** False where a mount, a device or {@code hostIPC} takes the place of the default. */
+  /**
+   * Whether the container has the default {@code /dev/shm}, which a mount, a device or {@code
+   * hostIPC} can replace.
+   */
   public static boolean isDefault(PodJson pod, ContainerJson container) {
     return !pod.json().at("/spec/hostIPC").asBoolean()
         && container.occupiedPaths().noneMatch(REPLACING::contains);
   }
 
-  /** Why one volume cannot replace the default in all the containers that share it, or empty. */
+  /**
+   * Returns why one volume cannot replace the default in all the containers that share it, or an
+   * empty string if it can.
+   */
   static String obstacle(PodJson pod) {
     if (pod.json().at("/spec/volumes").valueStream().anyMatch(SharedMemory::isOurs)) {
       return "it has a volume named " + VOLUME;
@@ -40,7 +46,10 @@ public final class SharedMemory {
         .anyMatch(SharedMemory::isOurMount);
   }
 
-  /** A later webhook may have mounted its own there, and two mounts at one path are invalid. */
+  /**
+   * Removes gputopo's mounts, and its volume if nothing else mounts it. A later webhook may have
+   * mounted its own volume at {@code /dev/shm}, and two mounts at one path are invalid.
+   */
   static void remove(PodJson pod) {
     pod.allContainers()
         .forEach(

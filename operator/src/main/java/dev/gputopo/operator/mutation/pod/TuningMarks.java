@@ -39,7 +39,8 @@ public final class TuningMarks {
   private TuningMarks() {}
 
   /**
-   * A policy's selector must not see our labels, or it could hold at one step and not the other.
+   * Returns the pod's labels without gputopo's own. If a policy's selector saw those, it could
+   * match at creation and not at binding, or the reverse.
    */
   public static Map<String, String> authorsLabels(PodJson pod) {
     var labels = new HashMap<String, String>();
@@ -90,8 +91,8 @@ public final class TuningMarks {
   }
 
   /**
-   * A copy of the pod as its author wrote it. The {@code ${GPUTOPO_ALL_REDUCE_FLAG:+...}} that was
-   * added to a script stays, and expands to nothing.
+   * Returns a copy of the pod as its author wrote it. The {@code ${GPUTOPO_ALL_REDUCE_FLAG:+...}}
+   * that was added to a script stays, and expands to nothing.
    */
   public static PodJson removedFrom(PodJson mutated) {
     PodJson pod = mutated.copy();
@@ -124,7 +125,7 @@ public final class TuningMarks {
         .isPresent();
   }
 
-  /** The annotation carries our value where the label had to stay as it was. */
+  /** Prefers the annotation, which carries gputopo's value if the label could not be changed. */
   private static String labelOrAnnotation(PodJson pod, String key) {
     return pod.hasAnnotation(key)
         ? pod.annotation(key)
@@ -135,7 +136,10 @@ public final class TuningMarks {
     return Slot.isKey(key) || key.equals(RecordedReferences.KEY);
   }
 
-  /** A copy may be of another group, or of none. */
+  /**
+   * Removes the affinity that gputopo added for a clique, because a copy of a pod may be in another
+   * group or in none.
+   */
   private static void removeCliqueAffinity(PodJson pod) {
     if (!pod.json().path("spec").has("affinity")) {
       return;
@@ -157,7 +161,10 @@ public final class TuningMarks {
     }
   }
 
-  /** Ours selects the group label, or where that label had to stay, the controller's own labels. */
+  /**
+   * Whether gputopo added this pod affinity term. Such a term selects the group label or, if that
+   * label could not be changed, the controller's own labels.
+   */
   private static boolean isOurs(PodJson pod, JsonNode term) {
     return term.path("topologyKey").asText().equals(NodeLabel.CLIQUE.key())
         && (term.at("/labelSelector/matchLabels").has(Keys.GROUP)
