@@ -1,5 +1,6 @@
 package dev.gputopo.cli.command;
 
+import dev.gputopo.cli.cluster.Kubeconfig;
 import dev.gputopo.cli.doctor.GpuNode;
 import dev.gputopo.cli.explain.Destination;
 import dev.gputopo.cli.explain.ExplainReport;
@@ -213,7 +214,7 @@ public final class ExplainCommand implements Callable<Integer> {
 
   private List<Explanation> inCluster(ManifestFiles input, Optional<List<Policy>> given) {
     Config config = main.cluster.config();
-    try (KubernetesClient client = main.cluster.client()) {
+    try (KubernetesClient client = Kubeconfig.client(config)) {
       var cluster = new SnapshotClusterView(new LiveClusterView(client, given));
       String name = node;
       List<Destination> targets =

@@ -1,5 +1,6 @@
 package dev.gputopo.cli.command;
 
+import dev.gputopo.cli.cluster.Kubeconfig;
 import dev.gputopo.cli.manifest.Manifests;
 import dev.gputopo.cli.option.CommandContext;
 import dev.gputopo.cli.option.Inputs;
@@ -9,6 +10,7 @@ import dev.gputopo.cli.pods.PodSurvey;
 import dev.gputopo.cli.pods.PodsReport;
 import dev.gputopo.cli.view.text.PodsText;
 import dev.gputopo.operator.policy.Policy;
+import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.ArrayList;
 import java.util.List;
@@ -61,10 +63,10 @@ public final class PodsCommand implements Callable<Integer> {
         policyFiles.stream()
             .flatMap(name -> Manifests.policies(Inputs.read(name, main.in)).stream())
             .toList();
-    String namespace =
-        allNamespaces ? "" : main.cluster.namespace(main.cluster.config().getNamespace());
+    Config config = main.cluster.config();
+    String namespace = allNamespaces ? "" : main.cluster.namespace(config.getNamespace());
     PodsReport report;
-    try (KubernetesClient client = main.cluster.client()) {
+    try (KubernetesClient client = Kubeconfig.client(config)) {
       report =
           PodsReport.of(
               LabelSelectors.check(

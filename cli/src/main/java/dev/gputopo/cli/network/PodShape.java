@@ -3,6 +3,7 @@ package dev.gputopo.cli.network;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.text.Excerpt;
@@ -107,6 +108,20 @@ final class PodShape {
     spec.path("affinity")
         .findParents("matchFields")
         .forEach(term -> ((ObjectNode) term).remove("matchFields"));
+    for (JsonNode expressions : spec.path("affinity").findValues("matchExpressions")) {
+      if (expressions instanceof ArrayNode list) {
+        list.removeIf(
+            one ->
+                one.path("key").asText().equals(ProbeManifests.HOSTNAME)
+                    && one.path("operator").asText().equals("In")
+                    && one.path("values").size() == 1);
+      }
+    }
+    // Otherwise a pod on the host's network cannot resolve the name of the rendezvous Service.
+    if (spec.path("hostNetwork").asBoolean()
+        && spec.path("dnsPolicy").asText("ClusterFirst").equals("ClusterFirst")) {
+      spec.put("dnsPolicy", "ClusterFirstWithHostNet");
+    }
     List<String> others =
         pod.containers().stream()
             .map(ContainerJson::name)

@@ -181,7 +181,9 @@ public final class ProbeManifests {
         .put(LABEL, name);
     String path = "/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution";
     // A term that held the pod to one node is empty now, and would match no node at all.
-    if (spec.at(path + "/nodeSelectorTerms").valueStream().anyMatch(JsonNode::isEmpty)) {
+    if (spec.at(path + "/nodeSelectorTerms")
+        .valueStream()
+        .anyMatch(term -> term.path("matchExpressions").isEmpty())) {
       spec.withObject("/affinity/nodeAffinity")
           .remove("requiredDuringSchedulingIgnoredDuringExecution");
     }

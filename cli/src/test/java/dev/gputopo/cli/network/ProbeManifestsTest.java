@@ -97,6 +97,27 @@ class ProbeManifestsTest {
   }
 
   @Test
+  void aPinToOneNodeIsDroppedAndAPodOnTheHostsNetworkFindsTheService() throws IOException {
+    String pinned =
+        """
+        apiVersion: v1
+        kind: Pod
+        metadata: {name: a}
+        spec:
+          hostNetwork: true
+          affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms:
+            [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [gpu1]}]}]}}}
+          containers: [{name: c, image: i, resources: {limits: {nvidia.com/gpu: 8}}}]
+        """;
+
+    Run run = Run.piped(pinned, "probe network -f - --nodes 2 --dry-run -o json".split(" ", -1));
+
+    assertThat(run.json().toString())
+        .contains("ClusterFirstWithHostNet")
+        .doesNotContain("gpu1", "nodeSelectorTerms");
+  }
+
+  @Test
   void aSelectorBecomesANodeAffinity() throws IOException {
     assertThat(
             dryRun("-l a=1,b!=2,c,!d")

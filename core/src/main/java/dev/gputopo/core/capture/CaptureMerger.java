@@ -26,6 +26,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /**
  * Merges a capture's contents into one machine. It picks the best list of GPUs, then adds the other
@@ -71,8 +72,13 @@ final class CaptureMerger {
       throw new BadInputException(
           saved.place() + ": a saved topology is complete; give it on its own");
     }
-    skip(contents.details, "the saved topology is complete");
-    skip(contents.rocmTables, "the saved topology is complete");
+    Stream.of(
+            contents.details,
+            contents.rocmTables,
+            contents.amdSmiTables,
+            contents.ncclDumps,
+            contents.p2pSamples)
+        .forEach(outputs -> skip(outputs, "the saved topology is complete"));
     return saved.value();
   }
 

@@ -32,8 +32,8 @@ public sealed interface Launch {
    *
    * @param word which word of the argv is the script
    * @param inCommand whether that word is in {@code command}, and not in {@code args}
-   * @param offsets the ascending insertion offsets in that word; empty if the script already
-   *     has the variable
+   * @param offsets the ascending insertion offsets in that word; empty if the script already has
+   *     the variable
    */
   record ScriptEdit(int word, boolean inCommand, List<Integer> offsets) {
     /** One line of the script that the edit changes. */

@@ -6,16 +6,16 @@ import java.util.Optional;
  * What the tuning rules need to know of a container's command. It is small, whatever the size of
  * the command, so the operator can keep it for every pod.
  *
- * @param engine the engine that runs. For {@code UNSURE} it is the probable engine, and for
- *     {@code OTHER} it is an engine that has no flag
+ * @param engine the engine that runs. For {@code UNSURE} it is the probable engine, and for {@code
+ *     OTHER} it is an engine that has no flag
  * @param recognised whether an engine certainly runs
  * @param flag how the all-reduce flag can reach the engine
- * @param ownAllReduce the engine's all-reduce that the flag does not stop, unless the command
- *     turns it off
+ * @param ownAllReduce the engine's all-reduce that the flag does not stop, unless the command turns
+ *     it off
  * @param unseenSettings whether a config file or a launcher may hold more options
  * @param kvTransferOption the option that turns on a KV connector or disaggregation, or empty
- * @param toleratesExpandableSegments whether expandable segments are safe once custom
- *     all-reduce is off
+ * @param toleratesExpandableSegments whether expandable segments are safe once custom all-reduce is
+ *     off
  * @param startsRay whether it is a node of a Ray cluster
  * @param waitsForSsh whether it only runs sshd, as an MPI worker does
  */

@@ -69,9 +69,11 @@ final class Wrappers {
 
   /** Whether the wrappers may keep our variables from the program. */
   static boolean dropEnvironment(List<String> wrappers) {
-    return wrappers.stream()
-        .anyMatch(
-            word -> word.matches("-|-[ic]|--ignore-environment") || baseName(word).equals("sudo"));
+    // The same letters mean something else to other wrappers, as in `taskset -c`.
+    return wrappers.stream().map(Wrappers::baseName).anyMatch("sudo"::equals)
+        || wrappers.stream()
+            .dropWhile(word -> !baseName(word).matches("env|exec"))
+            .anyMatch(word -> word.matches("-|-[ilv0]*[ic][ilv0]*|--ignore-env.*"));
   }
 
   static String baseName(String path) {

@@ -7,8 +7,8 @@ import java.util.List;
  * them, as they show no boot ID and no UUID.
  *
  * @param machine one digest of everything, as release 0.1.0 computes it
- * @param gpus one digest for each GPU, which also covers the boot and the driver; empty in a
- *     file of release 0.1.0
+ * @param gpus one digest for each GPU, which also covers the boot and the driver; empty in a file
+ *     of release 0.1.0
  */
 public record ProbeStamp(String machine, List<String> gpus) {
   public static ProbeStamp parse(String text) {

@@ -5,8 +5,8 @@ import java.util.List;
 /**
  * One argument, as a command would get it.
  *
- * @param gapAfter the offset in the manifest's text at which another argument can be inserted
- *     after this one
+ * @param gapAfter the offset in the manifest's text at which another argument can be inserted after
+ *     this one
  */
 public record Field(MappedText text, int gapAfter) {
   /** Joins the arguments of {@code eval} into the script that it runs. */

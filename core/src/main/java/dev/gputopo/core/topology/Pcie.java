@@ -1,5 +1,6 @@
 package dev.gputopo.core.topology;
 
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -18,6 +19,9 @@ public record Pcie(
     @Nullable Integer slotWidth,
     @Nullable Iommu iommu,
     @Nullable Boolean acs) {
+  private static final List<String> GIGATRANSFERS_BY_GENERATION =
+      List.of("2.5", "5", "8", "16", "32", "64", "128");
+
   public static final Pcie UNKNOWN = new Pcie(null, null, null, null, null, null, null);
 
   /** What the IOMMU does with the GPU's memory accesses. */
@@ -51,5 +55,12 @@ public record Pcie(
   Pcie steady() {
     boolean mayWiden = idle() && missedWidthUnderLoad().isPresent();
     return new Pcie(null, maxGeneration, mayWiden ? null : width, maxWidth, slotWidth, iommu, acs);
+  }
+
+  /** Returns the generation of a speed as the kernel writes it, such as "16.0 GT/s PCIe". */
+  public static Optional<Integer> generationOf(String speed) {
+    return Optional.of(
+            GIGATRANSFERS_BY_GENERATION.indexOf(speed.replaceFirst("(?s)(?:\\.0)? GT/s.*", "")) + 1)
+        .filter(generation -> generation > 0);
   }
 }

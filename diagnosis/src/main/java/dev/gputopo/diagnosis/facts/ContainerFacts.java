@@ -2,8 +2,6 @@ package dev.gputopo.diagnosis.facts;
 
 import dev.gputopo.core.Keys;
 import dev.gputopo.core.engine.ContainerSpec;
-import dev.gputopo.core.tuning.Slot;
-import dev.gputopo.core.tuning.UserSettings;
 import dev.gputopo.core.tuning.Variables;
 import dev.gputopo.operator.crd.PolicySchema;
 import dev.gputopo.operator.model.ContainerModel;
@@ -116,16 +114,16 @@ public record ContainerFacts(
    * returns "$NAME".
    */
   public Optional<String> variable(String name) {
-    var user = new UserSettings(json.spec(), _ -> false);
+    var user = new UserSettings(json.spec());
     return Optional.ofNullable(injected.get(name))
         .filter(value -> !value.isEmpty())
-        .or(() -> user.valueOf(List.of(name)))
-        .or(() -> Optional.of("$" + name).filter(_ -> user.holds(Slot.of(name))))
+        .or(() -> user.valueOf(name))
+        .or(() -> Optional.of("$" + name).filter(_ -> user.holds(name)))
         .filter(value -> !value.isEmpty());
   }
 
   private static Map<String, String> ownVariables(ContainerSpec spec) {
-    var user = new UserSettings(spec, _ -> false);
+    var user = new UserSettings(spec);
     var own = new TreeMap<String, String>();
     Stream.concat(
             spec.env().stream().map(ContainerSpec.EnvEntry::name),
@@ -135,7 +133,7 @@ public record ContainerFacts(
         .filter(name -> name.matches(Variables.JUDGED_NAMES))
         .distinct()
         .limit(MAX_VARIABLES)
-        .forEach(name -> user.valueOf(List.of(name)).ifPresent(value -> own.put(name, value)));
+        .forEach(name -> user.valueOf(name).ifPresent(value -> own.put(name, value)));
     return own;
   }
 }

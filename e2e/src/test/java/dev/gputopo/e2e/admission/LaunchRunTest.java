@@ -222,7 +222,8 @@ class LaunchRunTest {
         "echo --disable-custom-all-reduce is not passed; vllm serve model",
         "cat >README <<'EOF'\nStarted with vllm serve model\nEOF\ncat README; vllm serve model",
         "cat <<EOF >>notes\nvllm serve $MODEL\nEOF\nexec vllm serve model",
-        "tee notes <<EOF\nvllm serve model\nEOF\nvllm serve model"
+        "tee notes <<EOF\nvllm serve model\nEOF\nvllm serve model",
+        "ionice -t -c 3 sh -c 'vllm serve model'"
       })
   void indirectLaunchesGetTheFlag(String script) throws Exception {
     assertThat(
@@ -254,6 +255,7 @@ class LaunchRunTest {
         "cat <<EOF | sh\nvllm serve model\nEOF\nvllm serve model",
         "cat >notes <<EOF\n$(vllm serve model)\nEOF\nvllm serve model",
         "env -i sh -c 'vllm serve model'",
+        "env -iv sh -c 'vllm serve model'",
         "vllm serve a; python3 -m sglang.launch_server"
       })
   void whatIsUncertainGetsEnvAndAWarning(String script) throws IOException {

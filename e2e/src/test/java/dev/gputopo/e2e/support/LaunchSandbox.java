@@ -73,7 +73,7 @@ public record LaunchSandbox(Path directory) {
       for (String name : List.of("tini", "numactl")) {
         script(bin.resolve(name), "while [ \"${1#-}\" != \"$1\" ]; do shift; done; exec \"$@\"");
       }
-      for (String name : List.of("bash", "dash", "env", "nice", "timeout", "cat")) {
+      for (String name : List.of("bash", "dash", "env", "nice", "ionice", "timeout", "cat")) {
         Path real =
             Programs.onPath(name, System.getenv())
                 .orElseThrow(

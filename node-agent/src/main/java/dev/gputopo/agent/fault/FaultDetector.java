@@ -39,6 +39,8 @@ final class FaultDetector {
         faults.add(new RecentFaults.Fault(counter.kind(), counter.device(), now));
       }
     }
+    // A sum over other links may come back later, and its old reading would count errors twice.
+    previous.values().removeIf(reading -> reading.at().isBefore(now));
     faults.forEach(metrics::found);
     return List.copyOf(faults);
   }

@@ -58,6 +58,8 @@ public final class FaultMonitor implements Consumer<Scan> {
               ? List.of()
               : detector.judge(source.counters(scan.capture().topology()), now);
       annotation.ifPresent(stored -> stored.update(faults, now));
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
     } catch (RuntimeException e) {
       LOG.atWarn()
           .addKeyValue("error", Excerpt.line(e.toString()))

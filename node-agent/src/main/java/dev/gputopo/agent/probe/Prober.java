@@ -130,18 +130,24 @@ public final class Prober {
   }
 
   /**
-   * Returns the GPUs that {@code NVIDIA_VISIBLE_DEVICES} names by UUID, or an empty list for all. A
+   * Returns the GPUs that {@code NVIDIA_VISIBLE_DEVICES} names, or an empty list for all. A
    * privileged container sees every GPU, and only this variable says which ones it was given.
    */
   private List<Integer> visibleGpus() throws InterruptedException {
     String given = environment.getOrDefault("NVIDIA_VISIBLE_DEVICES", "");
-    return given.startsWith("GPU-")
-        ? machine.scan().uuids().entrySet().stream()
-            .filter(gpu -> given.contains(gpu.getValue()))
+    if (!given.matches("GPU-.*|[\\d,]+")) {
+      return List.of();
+    }
+    List<String> names = List.of(given.split(",", -1));
+    List<Integer> found =
+        machine.scan().uuids().entrySet().stream()
+            .filter(
+                gpu -> names.contains(gpu.getValue()) || names.contains(gpu.getKey().toString()))
             .map(Map.Entry::getKey)
             .sorted()
-            .toList()
-        : List.of();
+            .toList();
+    // A container that sees only its own GPUs numbers them anew, so the host's indices do not fit.
+    return given.startsWith("GPU-") || found.size() == names.size() ? found : List.of();
   }
 
   public Outcome run(Request request, BiConsumer<NodeTopology, ProbeResult> progress)

@@ -21,9 +21,11 @@ import dev.gputopo.agent.source.sysfs.RdmaCounters;
 import dev.gputopo.agent.source.sysfs.RdmaSource;
 import dev.gputopo.core.text.Plural;
 import dev.gputopo.core.topology.NodeTopology;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -43,6 +45,8 @@ public final class LocalTopologySource implements TopologySource {
   private final List<FactSource> kernel;
   private final ScanCache cache = new ScanCache();
 
+  private final ReadTimeout rdmaCounters;
+
   /** The timeout is for each source, and for each run of nvidia-smi. */
   public LocalTopologySource(
       HostRoot host,
@@ -55,6 +59,7 @@ public final class LocalTopologySource implements TopologySource {
     this.host = host;
     nvml = new NvmlSource(driverFiles, environment, timeout);
     nvidiaSmi = new NvidiaSmiSource(environment, timeout);
+    rdmaCounters = new ReadTimeout("rdma-counters", timeout);
     kfd = new SourceTimeout(new KfdSource(host), timeout);
     kernel =
         Stream.of(
@@ -108,10 +113,14 @@ public final class LocalTopologySource implements TopologySource {
   }
 
   /** Returns the GPUs' counters of the last scan, and those that the RDMA ports have now. */
-  public List<FaultCounter> counters(NodeTopology topology) {
-    return Stream.concat(
-            nvml.counters().stream(), RdmaCounters.read(host, topology.nics()).stream())
-        .toList();
+  public List<FaultCounter> counters(NodeTopology topology) throws InterruptedException {
+    var counters = new ArrayList<>(nvml.counters());
+    try {
+      counters.addAll(rdmaCounters.call(() -> RdmaCounters.read(host, topology.nics())));
+    } catch (IOException e) {
+      // The adapter is stuck, which the scan's own read of its ports reports.
+    }
+    return counters;
   }
 
   public DriverLibraryLocator driverFiles() {

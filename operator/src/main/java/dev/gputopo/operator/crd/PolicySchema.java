@@ -50,7 +50,7 @@ public final class PolicySchema {
         "must be " + apiVersion);
     check(name.length() <= 63, "metadata.name", GpuTopologyPolicy.NAME_RULE);
     check(
-        name.matches("[a-z0-9]([-a-z0-9.]*[a-z0-9])?"),
+        name.matches("[a-z0-9]([-a-z0-9.]*[a-z0-9])?") && !name.matches(".*(\\.[.-]|-\\.).*"),
         "metadata.name",
         "must be a lower-case DNS name");
     var known = Set.of("apiVersion", "kind", "metadata", "spec", "status");

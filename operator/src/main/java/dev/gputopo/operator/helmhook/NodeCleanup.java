@@ -55,7 +55,9 @@ record NodeCleanup(ObjectNode patch, ObjectNode statusPatch, List<String> remove
           .distinct()
           .forEach(key -> removed.add("taint " + key));
     }
-    if (node.at("/status/conditions").findValuesAsText("type").contains(NodeLabel.DEGRADED_CONDITION)) {
+    if (node.at("/status/conditions")
+        .findValuesAsText("type")
+        .contains(NodeLabel.DEGRADED_CONDITION)) {
       statusPatch
           .withArray("/status/conditions")
           .addObject()

@@ -86,8 +86,7 @@ public final class MissedPodDetector implements AutoCloseable {
             .filter(_ -> isSentToTheWebhook(pod, namespace))
             .map(
                 policy ->
-                    new MissedPod(
-                        namespace, json.at("/metadata/name").asText(), uid, policy)));
+                    new MissedPod(namespace, json.at("/metadata/name").asText(), uid, policy)));
   }
 
   /** A pod that is older than a policy has not been missed by it. */

@@ -335,4 +335,14 @@ class GroupTest {
     assertThat(member.apply("plain").at(AffinityPaths.REQUIRED_POD_TERMS)).hasSize(1);
     assertThat(member.apply("placed").at("/spec/affinity")).isEmpty();
   }
+
+  @Test
+  void aGroupByThatNamesNoLabelIsIgnoredWithAWarning() {
+    TestCluster cluster = TestCluster.under("{}");
+    ObjectNode pod = rank();
+    pod.withObject("/metadata/annotations").put(Keys.GROUP_BY, ",");
+
+    assertThat(group(cluster.admit(pod))).isNotEmpty();
+    assertThat(cluster.warnings).anyMatch(warning -> warning.contains(Keys.GROUP_BY));
+  }
 }

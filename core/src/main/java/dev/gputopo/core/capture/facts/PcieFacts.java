@@ -7,8 +7,6 @@ import dev.gputopo.core.topology.Pcie;
 import dev.gputopo.core.topology.PciePath;
 import java.util.List;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** What sysfs says of the GPUs, and of the bridges above them. */
@@ -16,9 +14,6 @@ public record PcieFacts(Facts facts) {
   private static final int AMD = 0x1002;
   private static final int QEMU = 0x1b36;
   private static final int ACS_REDIRECTS = 0x4 | 0x8;
-  private static final List<Double> GIGATRANSFERS_BY_GENERATION =
-      List.of(2.5, 5.0, 8.0, 16.0, 32.0, 64.0, 128.0);
-  private static final Pattern SPEED = Pattern.compile("(\\d{1,3}(?:\\.\\d)?) GT/s");
 
   public void addTo(TopologyBuilder machine) {
     for (GpuBuilder gpu : machine.gpus) {
@@ -100,12 +95,7 @@ public record PcieFacts(Facts facts) {
   }
 
   private static Optional<Integer> generation(Facts device, String name) {
-    return device
-        .text(name)
-        .map(SPEED::matcher)
-        .filter(Matcher::lookingAt)
-        .map(speed -> GIGATRANSFERS_BY_GENERATION.indexOf(Double.valueOf(speed.group(1))) + 1)
-        .filter(generation -> generation > 0);
+    return device.text(name).flatMap(Pcie::generationOf);
   }
 
   private static @Nullable Integer either(@Nullable Integer first, Optional<Integer> second) {

@@ -32,7 +32,6 @@ import org.jspecify.annotations.Nullable;
 public final class NcclTopologyXml {
   private static final Pattern OPEN = Pattern.compile("<system\\s+version=");
   private static final String NVSWITCH_CLASS = "0x068000";
-  private static final List<String> GIGATRANSFERS = List.of("2.5", "5", "8", "16", "32", "64");
 
   /** One XML element, with its ancestors from the root down. */
   private record Element(int id, String name, Map<String, String> values, List<Element> above) {
@@ -183,13 +182,10 @@ public final class NcclTopologyXml {
    * virtual machine reports width 0.
    */
   private static Pcie pcie(Element pci) {
-    int generation =
-        GIGATRANSFERS.indexOf(pci.value("link_speed").replaceFirst("(?:\\.0)? GT/s.*", "")) + 1;
+    Integer generation = Pcie.generationOf(pci.value("link_speed")).orElse(null);
     return pci.number("link_width")
         .filter(width -> width > 0)
-        .map(
-            width ->
-                new Pcie(null, generation > 0 ? generation : null, null, width, null, null, null))
+        .map(width -> new Pcie(null, generation, null, width, null, null, null))
         .orElse(Pcie.UNKNOWN);
   }
 

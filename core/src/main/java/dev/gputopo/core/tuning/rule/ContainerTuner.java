@@ -63,8 +63,8 @@ public final class ContainerTuner {
   /**
    * What holds on all nodes in a pod's reach.
    *
-   * @param startingValues each slot's value if all nodes need the same, so that a missed
-   *     binding costs nothing; otherwise its neutral value
+   * @param startingValues each slot's value if all nodes need the same, so that a missed binding
+   *     costs nothing; otherwise its neutral value
    * @param complete whether the starting values are all that any of the nodes needs
    * @param unreached the settings that may not take effect on some node
    */

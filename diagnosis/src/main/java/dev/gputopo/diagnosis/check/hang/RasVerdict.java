@@ -79,13 +79,24 @@ final class RasVerdict {
               facts.group().stream()
                   .flatMap(rank -> rank.runsSince().stream())
                   .allMatch(since -> since.plus(START).isBefore(facts.now())));
-    } else if (!absent.isEmpty() && in(first, RasReport.State.ABSENT).containsAll(absent)) {
+    } else if (!absent.isEmpty() && wereAbsentBefore(absent)) {
       about(absent).add("rank-left", where(absent)).problemIf(twoSamples || !failed.isEmpty());
     } else if (!failed.isEmpty()) {
       hits.add("communicator-error", Plural.of(failed.size(), "rank"));
+    } else if (last.communicators().isEmpty()) {
+      hits.add("ras.empty");
+    } else if (last.communicators().stream().anyMatch(RasReport.Communicator::isUnread)) {
+      hits.add("ras.cut-off");
     } else {
       counts();
     }
+  }
+
+  /** A rank that a report only counts cannot be found again in another report. */
+  private boolean wereAbsentBefore(List<RasReport.RankProcess> absent) {
+    List<RasReport.RankProcess> before = in(first, RasReport.State.ABSENT);
+    return !before.isEmpty()
+        && absent.stream().allMatch(one -> one.host().isEmpty() || before.contains(one));
   }
 
   private void counts() {
@@ -126,9 +137,22 @@ final class RasVerdict {
               facts.subject(ranks(standstill.gaps().getFirst().behind()), List.of()))
           .problemIf(hung);
     }
-    hits.addIf(
-        standstill.gaps().isEmpty(),
-        !twoSamples ? "ras.once" : last.members().anyMatch(hasMoved) ? "ras" : "ras.still",
+    if (standstill.gaps().isEmpty()) {
+      noneIsBehind(hasMoved);
+    }
+  }
+
+  /** The samples may be of several jobs, so one that runs does not vouch for the others. */
+  private void noneIsBehind(Predicate<RasReport.Member> hasMoved) {
+    List<RasReport.Member> named = last.members().filter(member -> member.rank() >= 0).toList();
+    List<RasReport.RankProcess> still =
+        named.stream().filter(hasMoved.negate()).map(RasReport.Member::process).distinct().toList();
+    if (!still.isEmpty() && named.stream().anyMatch(hasMoved)) {
+      hits.add("ras.partly-still", Plural.of(still.size(), "rank"), where(still));
+      return;
+    }
+    hits.add(
+        !twoSamples || named.isEmpty() ? "ras.once" : still.isEmpty() ? "ras" : "ras.still",
         Plural.of(
             Math.max(
                 global.size(),

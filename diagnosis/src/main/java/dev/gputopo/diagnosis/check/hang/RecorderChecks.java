@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -113,8 +114,12 @@ public final class RecorderChecks implements Check {
       entered.values().removeIf(last -> last < completed[(completed.length - 1) / 2]);
       standstill.add(group, entered);
     }
+    Set<Integer> inSendOrReceive = Set.copyOf(dumps.inSendOrReceive());
     List<Standstill.Gap<Integer, FlightRecords.Group>> roots =
-        standstill.roots().stream().filter(gap -> !waitTogether(gap.behind(), waiting)).toList();
+        standstill.roots().stream()
+            .map(gap -> gap.excusing(inSendOrReceive))
+            .filter(gap -> !waitTogether(gap.behind(), waiting))
+            .toList();
     roots.stream()
         .limit(MAX_FINDINGS)
         .forEach(
@@ -128,7 +133,9 @@ public final class RecorderChecks implements Check {
                       waitedIn[1])
                   .asFirstCause();
             });
-    if (roots.isEmpty() && standstill.roots().isEmpty() && !standstill.gaps().isEmpty()) {
+    if (roots.isEmpty() && !inSendOrReceive.isEmpty()) {
+      hits.add("recorder-waits.p2p", Evidence.ranks(dumps.inSendOrReceive()));
+    } else if (roots.isEmpty() && standstill.roots().isEmpty() && !standstill.gaps().isEmpty()) {
       hits.add(
               "ranks-wait-for-each-other",
               Evidence.ranks(

@@ -15,6 +15,7 @@ import dev.gputopo.diagnosis.read.log.StackReader;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** Compares the stacks of several ranks. The majority is the reference. */
 public final class StackChecks implements Check {
@@ -46,12 +47,18 @@ public final class StackChecks implements Check {
           .problemIf(stacks.stream().anyMatch(StackReader.Stack::waits));
       return;
     }
-    String usual = tally.majority().get();
+    // The ranks that wait in a collective are held up by those that do not, however many those are.
+    String majority = tally.majority().get();
+    String usual =
+        Stream.concat(requireNonNull(tally.members().get(majority)).stream(), stacks.stream())
+            .filter(StackReader.Stack::waits)
+            .map(StackReader.Stack::place)
+            .findFirst()
+            .orElse(majority);
     List<StackReader.Stack> most = requireNonNull(tally.members().get(usual));
-    // If the majority waits in a collective, the ranks that are elsewhere hold it up.
     boolean mostWait = most.stream().anyMatch(StackReader.Stack::waits);
     List<StackReader.Stack> outside =
-        tally.minority().stream().filter(stack -> !stack.waits()).toList();
+        stacks.stream().filter(stack -> !stack.place().equals(usual) && !stack.waits()).toList();
     Tally.of(outside.isEmpty() ? tally.minority() : outside, StackReader.Stack::place)
         .members()
         .entrySet()

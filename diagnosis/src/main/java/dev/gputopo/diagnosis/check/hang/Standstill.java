@@ -25,6 +25,12 @@ final class Standstill<R, G> {
     boolean blamesThoseAhead() {
       return behind.size() > ahead.size();
     }
+
+    /** Returns this gap without these ranks among those that are behind, as they wait elsewhere. */
+    Gap<R, G> excusing(Set<R> waiting) {
+      return new Gap<>(
+          group, fewest, behind.stream().filter(rank -> !waiting.contains(rank)).toList(), ahead);
+    }
   }
 
   private final List<Gap<R, G>> gaps = new ArrayList<>();

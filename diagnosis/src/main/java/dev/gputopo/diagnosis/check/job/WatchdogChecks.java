@@ -34,9 +34,14 @@ public final class WatchdogChecks implements Check {
    * waits.
    */
   private static Optional<Hit> behind(WatchdogReader watchdog, Hits hits) {
+    // The counts are the default group's. A time-out past a rank's own count is in another group.
     long stuckAt =
-        watchdog.waiting.values().stream()
-            .mapToLong(WatchdogReader.Waiting::sequence)
+        watchdog.waiting.entrySet().stream()
+            .filter(
+                rank ->
+                    rank.getValue().sequence()
+                        <= watchdog.enqueued.getOrDefault(rank.getKey(), -1L))
+            .mapToLong(rank -> rank.getValue().sequence())
             .min()
             .orElse(0);
     List<Integer> late =
@@ -45,9 +50,7 @@ public final class WatchdogChecks implements Check {
                 rank -> !watchdog.waiting.containsKey(rank.getKey()) && rank.getValue() < stuckAt)
             .map(Map.Entry::getKey)
             .toList();
-    boolean inDefaultGroup =
-        watchdog.waiting.keySet().stream().anyMatch(watchdog.enqueued::containsKey);
-    return late.isEmpty() || !inDefaultGroup
+    return late.isEmpty()
         ? Optional.empty()
         : Optional.of(hits.about(Evidence.ranks(late)).add("late-rank.behind", stuckAt));
   }

@@ -20,8 +20,14 @@ public final class ProgressReader {
   private static final int MAX_WRITERS = 32_768;
   private static final int GAPS_KEPT = 16;
   private static final int TIME_WITHIN = 300;
+
+  /** Matches the end of the training, and not that of a checkpoint, a step or an epoch. */
   private static final Pattern ENDING =
-      Pattern.compile("(?i)\\b(?:finished|completed?|done)\\b|\\b(\\d+) ?/ ?\\1\\b");
+      Pattern.compile(
+          "(?i)\\b(?:training|job|run)(?: is| has| was)? (?:finished|completed?|done)\\b"
+              + "|\\b(?:finished|completed|done) training\\b"
+              + "|(?:^|[\\]:Z]|\\d) (?:all )?(?:finished|done)[.!]$"
+              + "|\\b(?:step|iter|iteration)\\W{1,4}(\\d{1,12}) ?/ ?\\1\\b");
 
   /** The steps of one rank, pod or file. Times are seconds since 1970. */
   public static final class Steps {

@@ -18,8 +18,12 @@ import java.util.regex.Pattern;
 public final class RasTextReader implements SectionReader {
   private static final int MAX_MEMBERS = 100_000;
   private static final int MAX_REPORTS = 64;
+
+  /** A report ends after this many other lines in a row. Fewer may be the job's own output. */
+  private static final int MAX_STRAY_LINES = 20;
+
   private static final Pattern GROUP =
-      Pattern.compile("(?:^| )\\d+ \\d+ \\d+ [\\d-]+ (\\d{1,6}) \\d+ [A-Z]+ [A-Z]+$");
+      Pattern.compile("(?:^| )\\d+ \\d+ \\d+ [\\d-]+ (\\d{1,6}) \\d+ [A-Z]+ ([A-Z]+)$");
   private static final Pattern COMMUNICATOR =
       Pattern.compile("#\\d+-\\d+ \\((\\p{XDigit}{16})\\) (INCOMPLETE|ERROR|MISMATCH)");
   private static final Pattern PROCESS =
@@ -27,9 +31,12 @@ public final class RasTextReader implements SectionReader {
   private static final Pattern OPERATION =
       Pattern.compile("have different (\\w{1,20}) operation counts");
   private static final Pattern COUNT =
-      Pattern.compile(
-          "(?:(\\d{1,6}) ranks have|Rank \\d+ has) (?:launched up to operation (\\d{1,18})|not"
-              + " launched any)");
+      Pattern.compile("ha(?:s|ve) (?:launched up to operation (\\d{1,18})|not launched any)");
+
+  /** Matches a number of ranks. NCCL lists them below it only if they are few. */
+  private static final Pattern RANKS =
+      Pattern.compile("\\b(\\d{1,6}) ranks?(?: have | reported |$)(?<!on \\d{1,6} ranks?)");
+
   private static final Pattern STATUS =
       Pattern.compile("status (INIT|NOCOMM|RUNNING|FINALIZE|ABORT|UNKNOWN)");
   private static final Pattern RANK =
@@ -49,7 +56,8 @@ public final class RasTextReader implements SectionReader {
   private String hash = "";
   private String operation = "";
   private Map<String, Long> counts = Map.of();
-  private boolean open;
+  private RasReport.State missing = RasReport.State.ABSENT;
+  private int strayLines = MAX_STRAY_LINES;
   private int size;
   private int taken;
 
@@ -59,26 +67,32 @@ public final class RasTextReader implements SectionReader {
         new LineRule(
             "Communicators\\.\\.\\. ?(?:\\([\\d.]+s\\))?$",
             (_, _) -> {
-              open = reports.size() < MAX_REPORTS;
-              if (open) {
+              strayLines = reports.size() < MAX_REPORTS ? 0 : MAX_STRAY_LINES;
+              if (isOpen()) {
                 reports.add(new RasReport(new ArrayList<>()));
               }
               processes.clear();
+              missing = RasReport.State.ABSENT;
               hash = "";
             }));
   }
 
   @Override
   public boolean isOpen() {
-    return open;
+    return strayLines < MAX_STRAY_LINES;
   }
 
   @Override
   public void take(LogLine line) {
     String text = line.text();
     Matcher found = COMMUNICATOR.matcher(text);
+    int strayBefore = strayLines;
+    strayLines = 0;
     if (found.find()) {
       hash = found.group(1);
+      if (taken < MAX_MEMBERS) {
+        reports.getLast().communicators().removeIf(RasReport.Communicator::isUnread);
+      }
       begin("");
       state =
           switch (found.group(2)) {
@@ -88,10 +102,14 @@ public final class RasTextReader implements SectionReader {
           };
     } else if (found.usePattern(GROUP).find(0)) {
       size = reports.getLast().communicators().isEmpty() ? Integer.parseInt(found.group(1)) : size;
-      hash = size == 0 || text.contains(" INIT ") ? "0" : "unnamed";
+      hash =
+          size == 0 || text.contains(" INIT ")
+              ? "0"
+              : found.group(2).equals("OK") ? "unnamed" : RasReport.Communicator.UNREAD;
       begin("");
     } else if (text.endsWith("DEAD") || text.endsWith("INCOMPLETE")) {
       state = text.endsWith("DEAD") ? RasReport.State.DEAD : RasReport.State.SILENT;
+      missing = state;
     } else if (found.usePattern(PROCESS).find(0) && taken++ < MAX_MEMBERS) {
       processes.put(
           new RasReport.RankProcess(Excerpt.line(found.group(2)), Long.parseLong(found.group(1))),
@@ -99,8 +117,8 @@ public final class RasTextReader implements SectionReader {
     } else if (found.usePattern(OPERATION).find(0)) {
       begin(found.group(1));
       state = RasReport.State.RUNNING;
-    } else {
-      open = rank(text) || OTHER_LINE.matcher(text).find();
+    } else if (!rank(text) && !OTHER_LINE.matcher(text).find()) {
+      strayLines = strayBefore + 1;
     }
   }
 
@@ -120,13 +138,7 @@ public final class RasTextReader implements SectionReader {
   private boolean rank(String text) {
     Matcher count = COUNT.matcher(text);
     if (count.find()) {
-      counts = count.group(2) == null ? Map.of() : Map.of(operation, Long.valueOf(count.group(2)));
-      for (int unnamed = count.group(1) == null ? 0 : Integer.parseInt(count.group(1));
-          unnamed > 0 && taken++ < MAX_MEMBERS;
-          unnamed--) {
-        members.add(
-            new RasReport.Member(-1, new RasReport.RankProcess("", taken), "", state, counts));
-      }
+      counts = count.group(1) == null ? Map.of() : Map.of(operation, Long.valueOf(count.group(1)));
     }
     Matcher status = STATUS.matcher(text);
     if (status.find()) {
@@ -137,6 +149,18 @@ public final class RasTextReader implements SectionReader {
             default -> RasReport.State.RUNNING;
           };
     }
+    Matcher ranks = RANKS.matcher(text);
+    for (int unnamed = ranks.find() ? Integer.parseInt(ranks.group(1)) : 0;
+        unnamed > 0 && taken++ < MAX_MEMBERS;
+        unnamed--) {
+      members.add(
+          new RasReport.Member(
+              -1,
+              new RasReport.RankProcess("", taken),
+              "",
+              text.contains("Missing") ? missing : state,
+              counts));
+    }
     Matcher rank = RANK.matcher(text);
     if (!rank.find() || taken++ >= MAX_MEMBERS) {
       return false;
@@ -146,10 +170,10 @@ public final class RasTextReader implements SectionReader {
             ? new RasReport.RankProcess("", taken)
             : new RasReport.RankProcess(Excerpt.line(rank.group(4)), Long.parseLong(rank.group(3)));
     // A rank that is listed below a count is one of those that were counted.
-    if (!text.contains(" has ")) {
+    if (!text.contains(" has ") && !text.contains(" reported ")) {
       members.stream()
           .filter(member -> member.rank() < 0 && member.counts().equals(counts))
-          .findFirst()
+          .reduce((_, last) -> last)
           .ifPresent(members::remove);
     }
     members.add(

@@ -65,6 +65,15 @@ public record RasReport(List<Communicator> communicators) {
 
   /** One communicator. If it is stuck at its start, it has no hash and no ranks yet. */
   public record Communicator(String hash, int size, List<Member> members) {
+    /**
+     * The hash of a communicator for which a report in text announces errors, and ends before them.
+     */
+    public static final String UNREAD = "unread";
+
+    public boolean isUnread() {
+      return hash.equals(UNREAD);
+    }
+
     public boolean isStarting() {
       return hash.matches("0*")
           || members.stream().anyMatch(member -> member.state() == State.STARTING);

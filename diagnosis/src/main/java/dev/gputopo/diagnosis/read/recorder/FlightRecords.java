@@ -55,6 +55,7 @@ public final class FlightRecords {
   private final Map<Integer, String> descriptions = new HashMap<>();
   private final BitSet dumped = new BitSet();
   private final BitSet wrapped = new BitSet();
+  private final BitSet inSendOrReceive = new BitSet();
   private long entriesRead;
   private int historiesRead;
 
@@ -82,6 +83,11 @@ public final class FlightRecords {
   /** Whether the rank's buffer has dropped its oldest entries. */
   public boolean hasWrapped(int rank) {
     return wrapped.get(rank);
+  }
+
+  /** Returns the ranks whose last entry is a send or a receive that has not ended. */
+  public List<Integer> inSendOrReceive() {
+    return inSendOrReceive.stream().boxed().toList();
   }
 
   /** Describes a hash from {@link History#call}, as in "all_reduce of 1024 Float". */
@@ -147,6 +153,11 @@ public final class FlightRecords {
           "the dumps are past the limit of 12,000,000 entries, or 100,000 groups, in all");
     }
     dumped.set(rank);
+    inSendOrReceive.set(
+        rank,
+        !entries.isEmpty()
+            && Boolean.TRUE.equals(field(entries.getLast(), "is_p2p"))
+            && !isCompleted(entries.getLast()));
     wrapped.set(rank, !entries.isEmpty() && number(field(entries.getFirst(), "record_id")) > 0);
     byGroup.forEach(
         (name, own) -> {
@@ -196,15 +207,10 @@ public final class FlightRecords {
     if (descriptions.size() < MAX_DESCRIPTIONS) {
       descriptions.computeIfAbsent(hash, _ -> Excerpt.line(description));
     }
-    // Gloo never changes an entry's state, and NCCL also retires one that has timed out.
-    boolean completed =
-        name.startsWith("gloo")
-            ? Boolean.TRUE.equals(field(entry, "retired"))
-            : "completed".equals(field(entry, "state"));
     return new History.Entry(
         sequence,
         hash,
-        completed,
+        isCompleted(entry),
         () ->
             list(field(entry, "frames")).stream()
                 .limit(200)
@@ -216,6 +222,13 @@ public final class FlightRecords {
                             + ":"
                             + number(field(frame, "line")))
                 .orElse(""));
+  }
+
+  /** Gloo never changes an entry's state, and NCCL also retires one that has timed out. */
+  private static boolean isCompleted(@Nullable Object entry) {
+    return text(field(entry, "profiling_name")).startsWith("gloo")
+        ? Boolean.TRUE.equals(field(entry, "retired"))
+        : "completed".equals(field(entry, "state"));
   }
 
   private static @Nullable Object field(@Nullable Object dictionary, String key) {

@@ -51,6 +51,7 @@ class RasChecksTest {
           0=5 1=5 2=4                                    | same        | problem rank-behind rank 2
           0=5 1=6 2=5                                    | same        | problem rank-ahead rank 1
           0=5 1=5 2=5                                    | same        | note ras
+          0=5 1=5 / 2=5 3=5                              | 0=5 1=5 / 2=9 3=9 | note ras
           0=5 1=4b 2=5                                   | same        | problem collective-mismatch rank 1
           0=5 1=4b                                       | same        | problem no-majority
           0=5 1=5 2=dead                                 |             | problem rank-dead rank 2
@@ -148,5 +149,36 @@ class RasChecksTest {
   void aReportThatIsCutShortIsRefused() {
     assertThatThrownBy(() -> findings(sample("0=5 1=5").substring(0, 300)))
         .hasMessageContaining("not whole, valid JSON");
+  }
+
+  /** NCCL's text lists ranks only if they are few. A slash stands for a line's end. */
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          OK         | ''                                                                                          |
+          INCOMPLETE | ''                                                                                          | problem ras
+          INCOMPLETE | DEAD/16 job processes are considered dead/#0-0 (HASH) INCOMPLETE/Missing communicator data from 16 ranks | problem rank-dead
+          INCOMPLETE | INCOMPLETE/Missing communicator data from 16 job processes/#0-0 (HASH) INCOMPLETE/Missing communicator data from 16 ranks | problem rank-silent
+          ERROR      | '#0-0 (HASH) ERROR/Asynchronous errors on 16 ranks/16 ranks reported Remote process error'  | problem communicator-error
+          INCOMPLETE | hello/DEAD/Process 7 on node a managing GPU 0/hello/#0-0 (HASH) INCOMPLETE/Missing communicator data from 1 rank/Rank 2 -- GPU 0 managed by process 7 on node a | problem rank-dead rank 2
+          """)
+  void aReportInTextIsNeverTakenForHealthyWhenItIsNot(String errors, String rest, String expected) {
+    String report =
+        "Communicators... (0.1s)/=====/0 1 8 8 64 64 RUNNING %s/Errors/======/%s/"
+            .formatted(errors, rest.replace("HASH", "dd7d16fd8db47343"))
+            .replace('/', '\n');
+
+    for (String text : List.of(report, report + report)) {
+      assertThat(Logs.brief(findings(text))).isEqualTo(Stream.ofNullable(expected).toList());
+    }
+  }
+
+  @Test
+  void aReportWithNoCommunicatorIsNoAllClear() {
+    assertThat(findings(RasSamples.json()))
+        .singleElement()
+        .matches(one -> one.cause().contains("no communicator"));
   }
 }

@@ -91,4 +91,31 @@ class RecorderChecksTest {
         .extracting(Finding::check)
         .containsExactlyInAnyOrder("rank-behind", "unreadable-file");
   }
+
+  /** Each rank has ended one all-reduce. It then waits in a second, in a receive, or in nothing. */
+  @ParameterizedTest
+  @CsvSource({
+    "all_reduce all_reduce recv none, problem rank-behind rank 3",
+    "all_reduce all_reduce recv, problem recorder-waits",
+    "recv recv none, problem recorder-waits"
+  })
+  void aRankThatWaitsInAReceiveIsNotBlamed(String ranks, String expected) throws IOException {
+    String entry =
+        "{\"collective_seq_id\": %d, \"process_group\": [\"0\"], \"profiling_name\": \"nccl:%s\","
+            + " \"state\": \"%s\", \"is_p2p\": %b}";
+    String[] last = ranks.split(" ", -1);
+    for (int rank = 0; rank < last.length; rank++) {
+      Files.writeString(
+          directory.resolve("trace_" + rank + ".json"),
+          "{\"entries\": [%s%s]}"
+              .formatted(
+                  entry.formatted(1, "all_reduce", "completed", false),
+                  last[rank].equals("none")
+                      ? ""
+                      : ","
+                          + entry.formatted(2, last[rank], "started", last[rank].equals("recv"))));
+    }
+
+    assertThat(Logs.brief(findings(directory))).containsExactly(expected);
+  }
 }

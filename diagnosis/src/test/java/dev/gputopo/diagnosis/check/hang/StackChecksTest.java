@@ -20,6 +20,7 @@ class StackChecksTest {
   @ParameterizedTest
   @CsvSource({
     "wwrw, problem rank-elsewhere log2, dataset.py:88",
+    "rrwr, 'problem rank-elsewhere log0, log1, log3', dataset.py:88",
     "wwww, note ranks-wait-together, train.py:70",
     "wrs, problem no-majority, checkpoint.py:12"
   })

@@ -18,7 +18,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -71,8 +70,16 @@ class StallChecksTest {
     assertThat(found).allMatch(one -> one.next().contains("--live"));
   }
 
-  @Test
-  void aJobThatHasFinishedIsNotStalled() throws IOException {
-    assertThat(findings("20 20", 200, "2026-01-02T10:21:00Z Training completed\n")).isEmpty();
+  @ParameterizedTest
+  @CsvSource({
+    "Training completed, 0",
+    "Done., 0",
+    "iteration 1000/ 1000 loss 1.9, 0",
+    "Epoch 1/1 step 340 loss 2.1, 1",
+    "Epoch 1: 100% 500/500, 1",
+    "checkpoint done, 1"
+  })
+  void onlyTheEndOfTheTrainingExplainsTheSilence(String lastLine, int stalls) throws IOException {
+    assertThat(findings("20 20", 200, "2026-01-02T10:21:00Z " + lastLine + "\n")).hasSize(stalls);
   }
 }

@@ -229,6 +229,14 @@ class FirstCauseTest {
   }
 
   @Test
+  void aTimeOutInASubgroupIsNotComparedWithTheDefaultGroupsCounts() {
+    String counts = "[PG ID 0 PG GUID 0(default_pg) Rank %d] last enqueued work: 2\n";
+
+    assertThat(brief(findings(timeout(0, "ALLREDUCE") + counts.formatted(0) + counts.formatted(6))))
+        .noneMatch(finding -> finding.contains("rank 6"));
+  }
+
+  @Test
   void repeatsBecomeOneFindingThatQuotesItsFirstLineAsText() {
     String line = "[pod/w-%d/main] \033[31m[rank%d]:\tCUDA out of memory \u202e%%s {xid} $1\033[0m";
     List<Finding> found =

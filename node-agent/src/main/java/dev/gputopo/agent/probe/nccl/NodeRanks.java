@@ -86,6 +86,20 @@ public record NodeRanks(
             new Timeouts(limited.apply(timeouts.step()), limited.apply(timeouts.start())),
             peers::checkStillWanted,
             log);
+    Result result;
+    boolean ended;
+    try {
+      result = run(task, peers, processes);
+    } finally {
+      ended = processes.end();
+    }
+    // More ranks on a GPU that a stuck one holds would only fail, and blame their partners.
+    return ended
+        ? result
+        : new Result("a rank is stuck in the driver, and cannot be killed", true, "", 0);
+  }
+
+  private Result run(Task task, Peers peers, RankProcesses processes) throws InterruptedException {
     List<Integer> ranks = IntStream.range(0, busIds.size()).boxed().toList();
     var trial = new AllReduceTrial(processes, ranks);
     int bytes = task.mib() << 20;
@@ -115,8 +129,6 @@ public record NodeRanks(
           0);
     } catch (CancellationException e) {
       return new Result("it was called off", false, transport(processes), 0);
-    } finally {
-      processes.end();
     }
   }
 

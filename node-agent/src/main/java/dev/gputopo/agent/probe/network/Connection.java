@@ -74,6 +74,19 @@ final class Connection implements AutoCloseable {
     outgoing.add(message);
   }
 
+  /** Returns at once, as the other side may have stopped reading. */
+  void sendAndClose(Message last) {
+    Thread.ofVirtual()
+        .start(
+            () -> {
+              try (this) {
+                write(last);
+              } catch (IOException e) {
+                // The other side has gone already.
+              }
+            });
+  }
+
   synchronized void write(Message message) throws IOException {
     socket.getOutputStream().write((JSON.writeValueAsString(message) + "\n").getBytes(UTF_8));
   }

@@ -269,7 +269,7 @@ public final class Coordinator implements AutoCloseable {
       progress.accept("  %s: %s".formatted(nodes.get(node).name(), why));
     }
     present.remove(node);
-    server.drop(node);
+    server.drop(node, why);
     GroupRun run = running.get(node);
     if (run != null && run.lost(node)) {
       cancel(run);

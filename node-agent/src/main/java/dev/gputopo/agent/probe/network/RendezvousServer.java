@@ -69,8 +69,10 @@ final class RendezvousServer implements AutoCloseable {
     requireNonNull(members.get(rank)).send(message);
   }
 
-  void drop(int rank) {
-    Optional.ofNullable(members.get(rank)).ifPresent(Connection::close);
+  /** Tells the node why it is out of the test, and closes its connection. */
+  void drop(int rank, String why) {
+    Optional.ofNullable(members.get(rank))
+        .ifPresent(member -> member.sendAndClose(new Message.Refused(why)));
   }
 
   @Override

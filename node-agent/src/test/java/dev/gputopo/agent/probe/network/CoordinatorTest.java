@@ -125,6 +125,16 @@ class CoordinatorTest {
   }
 
   @Test
+  void aNodeThatIsDroppedIsToldWhy() throws Exception {
+    listen(2, 60);
+    join(1, (_, _) -> new NodeRanks.Result("it ran out of memory", true, "", 0));
+
+    coordinator.run(Optional.empty());
+
+    assertThatThrownBy(others.getFirst()::get).hasMessageContaining("it ran out of memory");
+  }
+
+  @Test
   void aNodeThatHangsGetsAWholeTimeOutOnlyOnce() throws Exception {
     listen(6, 60);
     var limits = new ArrayList<Integer>();

@@ -37,21 +37,21 @@ public record Group(String id, Map<String, String> identity, List<PodInfo> other
   }
 
   /**
-   * Returns the other ranks without repeats, bound ranks first. A rank is left out if both its
-   * containers and its applied values were already seen in the result.
+   * Returns the other ranks without repeats, bound ranks first. A rank is left out if an earlier
+   * one has the same containers and the same applied values.
    */
   public List<PodInfo> distinctOthers() {
     // The cache keeps one instance of equal parts, so comparing references is enough, and is fast.
-    Set<Object> seen = Collections.newSetFromMap(new IdentityHashMap<>());
+    var seen = new IdentityHashMap<Object, Set<Object>>();
     var distinct = new ArrayList<PodInfo>();
     for (boolean bound : List.of(true, false)) {
       for (PodInfo rank : others) {
         PodModel model = rank.model().orElseThrow();
-        if (rank.node().isEmpty() != bound) {
-          boolean newContainers = seen.add(model.containers());
-          if (seen.add(model.applied()) || newContainers) {
-            distinct.add(rank);
-          }
+        if (rank.node().isEmpty() != bound
+            && seen.computeIfAbsent(
+                    model.containers(), _ -> Collections.newSetFromMap(new IdentityHashMap<>(2)))
+                .add(model.applied())) {
+          distinct.add(rank);
         }
       }
     }

@@ -139,7 +139,8 @@ public final class PodOptionsParser {
       return text.isEmpty() ? Optional.empty() : Optional.of(List.of());
     }
     List<String> keys = LIST_SEPARATOR.splitAsStream(text).limit(MAX_GROUP_KEYS + 1).toList();
-    if (keys.size() > MAX_GROUP_KEYS
+    if (keys.isEmpty()
+        || keys.size() > MAX_GROUP_KEYS
         || !TuningMarks.authorsLabels(pod).keySet().containsAll(keys)) {
       ignored(Keys.GROUP_BY, "none, or up to 8 keys of labels that the pod has");
       return Optional.empty();
