@@ -25,6 +25,7 @@ import dev.gputopo.operator.crd.PolicySchema;
 import dev.gputopo.operator.kube.Names;
 import dev.gputopo.operator.kube.Namespaces;
 import dev.gputopo.operator.policy.Policy;
+import dev.gputopo.operator.view.PolicyOverrideClusterView;
 import dev.gputopo.operator.view.SnapshotClusterView;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -215,7 +216,10 @@ public final class ExplainCommand implements Callable<Integer> {
   private List<Explanation> inCluster(ManifestFiles input, Optional<List<Policy>> given) {
     Config config = main.cluster.config();
     try (KubernetesClient client = Kubeconfig.client(config)) {
-      var cluster = new SnapshotClusterView(new LiveClusterView(client, given));
+      var live = new LiveClusterView(client);
+      var cluster =
+          new SnapshotClusterView(
+              given.isEmpty() ? live : new PolicyOverrideClusterView(live, given.get()));
       String name = node;
       List<Destination> targets =
           name == null

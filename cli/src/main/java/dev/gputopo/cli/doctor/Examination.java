@@ -19,6 +19,7 @@ import dev.gputopo.operator.mutation.pod.PodJson;
 import dev.gputopo.operator.mutation.pod.PodParser;
 import dev.gputopo.operator.policy.Policy;
 import dev.gputopo.operator.view.ClusterView;
+import dev.gputopo.operator.view.PolicyOverrideClusterView;
 import dev.gputopo.operator.view.SnapshotClusterView;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
@@ -62,9 +63,9 @@ final class Examination {
     storedPolicies = read.map(found -> found.orElse(List.of()));
     view =
         new SnapshotClusterView(
-            new LiveClusterView(
-                client,
-                Optional.of(storedPolicies.orElse(List.of()).stream().map(Policy::of).toList())));
+            new PolicyOverrideClusterView(
+                new LiveClusterView(client),
+                storedPolicies.orElse(List.of()).stream().map(Policy::of).toList()));
   }
 
   static <T> Optional<T> unlessForbidden(Supplier<T> read, Consumer<String> refused) {

@@ -12,7 +12,6 @@ import dev.gputopo.operator.cache.ResourceQuery;
 import dev.gputopo.operator.mutation.pod.PodJson;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.List;
-import java.util.Optional;
 
 /** Checks a pod: what it got and why, its own settings, its logs, its job and its node. */
 public final class PodDoctor {
@@ -72,7 +71,7 @@ public final class PodDoctor {
   }
 
   public static ObjectNode get(KubernetesClient client, String namespace, String name) {
-    return new LiveClusterView(client, Optional.empty())
+    return new LiveClusterView(client)
         .pod(namespace, name)
         .orElseThrow(
             () ->

@@ -89,7 +89,7 @@ public record ModelPod(
 
   /** Adds the labels by which a policy would choose the job, and the cluster's claims. */
   public ModelPod inCluster(KubernetesClient client, Consumer<String> warn) {
-    var cluster = new LiveClusterView(client, Optional.empty());
+    var cluster = new LiveClusterView(client);
     var kept = new TreeMap<String, String>();
     try {
       List<String> wanted =

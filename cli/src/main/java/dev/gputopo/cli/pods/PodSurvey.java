@@ -75,7 +75,7 @@ public final class PodSurvey {
       String selector,
       List<Policy> trial,
       Consumer<String> warn) {
-    var cluster = new SnapshotClusterView(new LiveClusterView(client, Optional.empty()));
+    var cluster = new SnapshotClusterView(new LiveClusterView(client));
     var applied = new TreeMap<String, Policy>();
     Stream.concat(cluster.policies().stream(), trial.stream())
         .forEach(policy -> applied.put(policy.name(), policy));

@@ -19,6 +19,7 @@ import dev.gputopo.operator.mutation.plan.PlanResult;
 import dev.gputopo.operator.view.ClusterView;
 import dev.gputopo.operator.view.ForwardingClusterView;
 import dev.gputopo.operator.view.NodeGroups;
+import dev.gputopo.operator.view.PolicyOverrideClusterView;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodBuilder;
 import io.fabric8.kubernetes.api.model.SecretKeySelector;
@@ -26,7 +27,6 @@ import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
 import java.util.List;
-import java.util.Optional;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -209,8 +209,8 @@ class ReferencesTest extends ClusterTest {
                   new ForwardingClusterView() {
                     @Override
                     public ClusterView cluster() {
-                      return new LiveClusterView(
-                          nobody, Optional.of(List.of(PolicySchema.defaultPolicy())));
+                      return new PolicyOverrideClusterView(
+                          new LiveClusterView(nobody), List.of(PolicySchema.defaultPolicy()));
                     }
 
                     @Override

@@ -73,7 +73,7 @@ public final class ClusterCache implements ClusterView, PodFinder {
   public ClusterCache(Informers informers, KubernetesClient liveClient, Duration maxAge) {
     this.informers = informers;
     this.maxAge = maxAge;
-    live = new LiveClusterView(liveClient, Optional.empty());
+    live = new LiveClusterView(liveClient);
     var nodeReader = new NodeReader();
     storedPolicies = informers.create(ResourceQuery.POLICIES, GpuTopologyPolicy.class);
     cliques = informers.create(ResourceQuery.CLIQUES, GpuClique.class);

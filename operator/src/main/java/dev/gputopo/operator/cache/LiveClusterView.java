@@ -22,7 +22,6 @@ import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.net.HttpURLConnection;
 import java.time.Duration;
 import java.util.Collection;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
@@ -32,21 +31,14 @@ import java.util.concurrent.TimeoutException;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/**
- * A view that asks the API server on every call.
- *
- * @param trialPolicies policies to use in place of the cluster's
- */
-public record LiveClusterView(KubernetesClient client, Optional<List<Policy>> trialPolicies)
-    implements ClusterView {
+/** A view that asks the API server on every call. */
+public record LiveClusterView(KubernetesClient client) implements ClusterView {
 
   @Override
   public Collection<Policy> policies() {
-    return trialPolicies.orElseGet(
-        () ->
-            client.resources(GpuTopologyPolicy.class).list().getItems().stream()
-                .map(Policy::of)
-                .toList());
+    return client.resources(GpuTopologyPolicy.class).list().getItems().stream()
+        .map(Policy::of)
+        .toList();
   }
 
   /** For a namespace that does not exist yet, returns the name label that it will have. */

@@ -16,7 +16,6 @@ import io.fabric8.kubernetes.client.http.HttpResponse;
 import io.fabric8.kubernetes.client.utils.URLUtils;
 import java.net.HttpURLConnection;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 
@@ -87,7 +86,7 @@ public record SelfTest(KubernetesClient client) {
   }
 
   private Result nodes() {
-    NodeGroups fleet = new LiveClusterView(client, Optional.empty()).fleet();
+    NodeGroups fleet = new LiveClusterView(client).fleet();
     List<NodeInfo> unknown =
         fleet.whoseKind(node -> !node.isLabelled()).filter(NodeInfo::ready).toList();
     return unknown.isEmpty()

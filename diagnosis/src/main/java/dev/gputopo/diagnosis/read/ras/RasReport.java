@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -24,6 +25,11 @@ public record RasReport(List<Communicator> communicators) {
   public static final int MAX_CHARS = 32 << 20;
 
   private static final int IN_PROGRESS = 7;
+
+  /** Matches a report's first key, also after a program has sorted the keys. */
+  private static final Pattern START =
+      Pattern.compile("\\{\\s*+\"(?:nccl_version|communicators|cuda_|ras\"|timestamp)");
+
   private static final ObjectMapper MAPPER = new ObjectMapper();
 
   /**
@@ -90,11 +96,12 @@ public record RasReport(List<Communicator> communicators) {
 
   /**
    * Reads one report, or several that follow each other. What stands before the first is passed
-   * over.
+   * over, and so is the end of a Markdown code block.
    */
   public static List<RasReport> fromJson(String text) {
-    String json =
-        text.substring(Math.max(0, text.lastIndexOf('{', text.indexOf("\"nccl_version\""))));
+    Matcher start = START.matcher(text);
+    int from = start.find() ? start.start() : 0;
+    String json = text.substring(from).replaceFirst("\\n *(?:```|~~~)[^{}]*+$", "");
     try {
       try {
         return parse(json);

@@ -28,7 +28,8 @@ public final class FlightRecords {
   private static final int MAX_ENTRIES = 12_000_000;
   private static final int MAX_HISTORIES = 100_000;
   private static final int MAX_DESCRIPTIONS = 20_000;
-  private static final Pattern RANK_IN_NAME = Pattern.compile("(\\d{1,6})(?:\\.[a-z]{2,6}){0,2}$");
+  private static final Pattern RANK_IN_NAME =
+      Pattern.compile("(\\d{1,6})(?:\\.[a-zA-Z]{2,6}){0,2}$");
   private static final Pattern NUMBER = Pattern.compile("\\d{1,6}");
 
   /**

@@ -5,6 +5,8 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.SerializationFeature;
 import dev.gputopo.diagnosis.BugReport;
 import dev.gputopo.diagnosis.Doctor;
 import dev.gputopo.diagnosis.Logs;
@@ -18,8 +20,10 @@ import dev.gputopo.diagnosis.read.ras.RasReport;
 import dev.gputopo.diagnosis.read.recorder.FlightRecords;
 import dev.gputopo.diagnosis.result.Finding;
 import java.io.ByteArrayInputStream;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.function.BiFunction;
 import java.util.function.IntPredicate;
@@ -180,5 +184,14 @@ class RasChecksTest {
     assertThat(findings(RasSamples.json()))
         .singleElement()
         .matches(one -> one.cause().contains("no communicator"));
+  }
+
+  @Test
+  void aReportThatWasSortedAndPastedGivesTheSameFinding() throws IOException {
+    var mapper = new ObjectMapper().enable(SerializationFeature.ORDER_MAP_ENTRIES_BY_KEYS);
+    String sorted = mapper.writeValueAsString(mapper.readValue(sample("0=5 1=dead"), Map.class));
+
+    assertThat(Logs.brief(findings("It hangs:\n```json\n" + sorted + "\n```\nAny idea?\n")))
+        .containsExactly("problem rank-dead rank 1");
   }
 }
