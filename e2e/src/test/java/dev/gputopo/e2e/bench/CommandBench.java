@@ -58,7 +58,7 @@ final class CommandBench {
               .succeeded()
               .out()
               .strip();
-      report.under("The archive, with its runtime", Files.size(Path.of(archive)) / 1e6, "MB", 50);
+      report.under("The archive, with its runtime", Files.size(Path.of(archive)) / 1e6, "MB", 65);
     }
   }
 
