@@ -155,11 +155,15 @@ public final class ProbeCommand implements Callable<Integer> {
         ncclLog ? this::printError : _ -> {});
   }
 
+  private boolean has(Probe.Trait trait) {
+    return probe != null && probe.has(trait);
+  }
+
   private void checkOptions() {
     if (probe == null && !check) {
       throw new BadInputException("name a probe: pcie, p2p, imex, nccl or network");
     }
-    if (sweep && probe != Probe.PCIE) {
+    if (sweep && !has(Probe.Trait.PCIE_LINK)) {
       throw new BadInputException("--sweep is for the pcie probe");
     }
     if ((ranks != 1 || ((library != null || ncclLog) && probe != Probe.NETWORK))
@@ -179,7 +183,7 @@ public final class ProbeCommand implements Callable<Integer> {
     RuntimeLibrary runtime = prober.findRuntime(vendor);
     var found = new LinkedHashMap<>(Map.of("runtime", runtime.file()));
     var text = new StringBuilder(runtime.file() + " loads and starts.\n");
-    if (probe == Probe.NCCL || probe == Probe.NETWORK) {
+    if (has(Probe.Trait.ALL_REDUCE)) {
       NcclRun.Library nccl = prober.findNccl(runtime, NcclOptions.library(library));
       found.put("library", nccl.path());
       found.put("version", nccl.version());
@@ -197,7 +201,7 @@ public final class ProbeCommand implements Callable<Integer> {
             (topology, finding) -> progress(finding.describe(topology)));
     ProbeReport report =
         ProbeReport.of(probe, outcome.scan().capture().topology(), outcome.findings());
-    output.print(main.out, () -> ProbeText.of(report), () -> report);
+    output.print(main.out, () -> ProbeText.of(probe, report), () -> report);
     if (!outcome.findings().isEmpty()) {
       keep(store, outcome.scan().stamp(), stored -> stored.with(outcome.findings()));
     }

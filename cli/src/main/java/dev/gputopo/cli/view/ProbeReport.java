@@ -44,7 +44,7 @@ public record ProbeReport(
             .orElse(Verdict.UNSUPPORTED)
             .text(),
         tests,
-        probe == Probe.P2P ? matrix(machine.gpus().size(), tests) : null);
+        probe.has(Probe.Trait.PAIRS) ? matrix(machine.gpus().size(), tests) : null);
   }
 
   private static Test test(NodeTopology machine, ProbeResult finding) {

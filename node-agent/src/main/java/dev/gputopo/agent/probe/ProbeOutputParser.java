@@ -72,7 +72,8 @@ final class ProbeOutputParser {
   ProbeResult unfinished(ProcessResult child, Duration timeout) {
     return finish(
         testing ? Verdict.BROKEN : Verdict.ERROR,
-        problem(child, timeout) + (testing && probe == Probe.IMEX ? IMEX_ADVICE : ""));
+        problem(child, timeout)
+            + (testing && probe.has(Probe.Trait.IMEX_CHANNEL) ? IMEX_ADVICE : ""));
   }
 
   String problem(ProcessResult child, Duration timeout) {

@@ -45,7 +45,7 @@ final class ProbeRun implements ChildRunner.Listener {
     while (!tests.isEmpty() && unfinished < MAX_UNFINISHED) {
       // A PCIe test keeps its link loaded until it is killed.
       List<List<String>> batch =
-          probe == Probe.PCIE ? List.of(tests.element()) : List.copyOf(tests);
+          probe.has(Probe.Trait.PCIE_LINK) ? List.of(tests.element()) : List.copyOf(tests);
       leftAfterThisChild = tests.size() - batch.size();
       ProcessResult child = runner.follow(command.apply(batch), this);
       if (tests.size() > leftAfterThisChild) {

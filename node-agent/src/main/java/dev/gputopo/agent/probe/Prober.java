@@ -165,7 +165,7 @@ public final class Prober {
               yieldToWork,
               measured -> {
                 findings.add(
-                    probe == Probe.PCIE && measured.verdict() == Verdict.VERIFIED
+                    probe.has(Probe.Trait.PCIE_LINK) && measured.verdict() == Verdict.VERIFIED
                         ? withLinkUnderLoad(measured)
                         : measured);
                 progress.accept(topology, findings.getLast());
@@ -279,13 +279,13 @@ public final class Prober {
 
   private static Deque<List<String>> tests(Probe probe, Vendor vendor, List<Gpu> gpus) {
     List<String> busIds =
-        probe == Probe.IMEX && vendor == Vendor.AMD
+        probe.has(Probe.Trait.IMEX_CHANNEL) && vendor == Vendor.AMD
             ? List.of()
             : gpus.stream().map(gpu -> requireNonNull(gpu.busId())).toList();
     return busIds.stream()
         .flatMap(
             from ->
-                probe == Probe.P2P
+                probe.has(Probe.Trait.PAIRS)
                     ? busIds.stream().filter(to -> !to.equals(from)).map(to -> List.of(from, to))
                     : Stream.of(List.of(from)))
         .collect(Collectors.toCollection(ArrayDeque::new));

@@ -17,14 +17,14 @@ public final class ProbeText {
 
   private ProbeText() {}
 
-  public static String of(ProbeReport report) {
+  public static String of(Probe probe, ProbeReport report) {
     if (report.tests().isEmpty()) {
       return "This machine has nothing for the %s probe to test.\n".formatted(report.probe());
     }
     String tables =
-        report.probe().equals(Probe.PCIE.text())
+        probe.has(Probe.Trait.PCIE_LINK)
             ? links(report) + sweep(report)
-            : report.probe().equals(Probe.P2P.text()) ? matrix(report) : "";
+            : probe.has(Probe.Trait.PAIRS) ? matrix(report) : "";
     return tables + "Result: " + report.result().replace('-', ' ') + "\n";
   }
 

@@ -63,7 +63,9 @@ public final class ProbeChild {
 
   private static Consumer<List<String>> test(GpuRuntime runtime, Probe probe, Options options) {
     List<Long> sizes =
-        options.sweep() && probe == Probe.PCIE ? SWEEP : List.of((long) ProbeResult.TRANSFER_BYTES);
+        options.sweep() && probe.has(Probe.Trait.PCIE_LINK)
+            ? SWEEP
+            : List.of((long) ProbeResult.TRANSFER_BYTES);
     var buffers = new GpuBuffers(runtime, sizes.getLast());
     var peers = new PeerCheck(buffers);
     return switch (probe) {
