@@ -223,7 +223,7 @@ class LaunchRunTest {
         "cat >README <<'EOF'\nStarted with vllm serve model\nEOF\ncat README; vllm serve model",
         "cat <<EOF >>notes\nvllm serve $MODEL\nEOF\nexec vllm serve model",
         "tee notes <<EOF\nvllm serve model\nEOF\nvllm serve model",
-        "ionice -t -c 3 sh -c 'vllm serve model'"
+        "ionice -t -c 3 bash -c 'vllm serve model'"
       })
   void indirectLaunchesGetTheFlag(String script) throws Exception {
     assertThat(

@@ -152,7 +152,9 @@ final class RasVerdict {
       return;
     }
     hits.add(
-        !twoSamples || named.isEmpty() ? "ras.once" : still.isEmpty() ? "ras" : "ras.still",
+        !twoSamples
+            ? "ras.once"
+            : named.isEmpty() ? "ras.no-counts" : still.isEmpty() ? "ras" : "ras.still",
         Plural.of(
             Math.max(
                 global.size(),

@@ -174,9 +174,9 @@ class RasChecksTest {
             .formatted(errors, rest.replace("HASH", "dd7d16fd8db47343"))
             .replace('/', '\n');
 
-    for (String text : List.of(report, report + report)) {
-      assertThat(Logs.brief(findings(text))).isEqualTo(Stream.ofNullable(expected).toList());
-    }
+    assertThat(Logs.brief(findings(report))).isEqualTo(Stream.ofNullable(expected).toList());
+    assertThat(Logs.brief(findings(report + report)))
+        .containsExactly(expected == null ? "note ras" : expected);
   }
 
   @Test
