@@ -5,7 +5,6 @@ import static org.awaitility.Awaitility.await;
 
 import dev.gputopo.agent.fake.FakeMachine;
 import dev.gputopo.agent.fake.ProbeMachines;
-import dev.gputopo.agent.publish.NodePublisher;
 import dev.gputopo.core.Keys;
 import dev.gputopo.e2e.support.Chart;
 import dev.gputopo.e2e.support.Churn;
@@ -229,6 +228,5 @@ class HelmInstallTest extends KubeletTest {
     killContainer(client.resource(pod).get());
     await().until(() -> restarts(pod) == 1);
     assertThat(printedBy("survivor")).isEqualTo(before).contains(SETTINGS);
-    new NodePublisher(client, Churn.NODE).publish(sample(Churn.NODE));
   }
 }

@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 import dev.gputopo.agent.fake.FakeLibrary;
 import dev.gputopo.agent.fake.FakeMachine;
 import dev.gputopo.agent.fake.FakeSysfs;
+import dev.gputopo.agent.publish.NodePublisher;
 import dev.gputopo.core.Keys;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -88,6 +89,8 @@ public abstract class KubeletTest extends ApiTest {
             yamlPatch("{status: {capacity: {nvidia.com/gpu: '4'}}}"))
         .succeeded();
     if (!installed) {
+      // No agent runs on this node, and an uninstall has removed its topology.
+      new NodePublisher(client, Churn.NODE).publish(sample(Churn.NODE));
       machine.onNode("mkdir -p %s; umount %1$s 2>/dev/null || true".formatted(DRIVER));
       kubectl(
               "",
