@@ -13,7 +13,13 @@ import java.util.Map;
 
 /** Finds faults by comparing each reading of a counter with the one before. */
 final class FaultDetector {
-  private record Key(String device, FaultKind kind, String source) {}
+  private record Key(String device, FaultKind kind, String source) {
+    boolean isReplacedBy(FaultCounter counter) {
+      return device.equals(counter.device())
+          && kind == counter.kind()
+          && !counter.source().equals(FaultCounter.NOW);
+    }
+  }
 
   private record Reading(long total, Instant at) {}
 
@@ -40,7 +46,13 @@ final class FaultDetector {
       }
     }
     // A sum over other links may come back later, and its old reading would count errors twice.
-    previous.values().removeIf(reading -> reading.at().isBefore(now));
+    // A counter that only failed to answer keeps its reading, so that no rise is lost.
+    previous
+        .entrySet()
+        .removeIf(
+            entry ->
+                entry.getValue().at().isBefore(now)
+                    && counters.stream().anyMatch(entry.getKey()::isReplacedBy));
     faults.forEach(metrics::found);
     return List.copyOf(faults);
   }

@@ -25,4 +25,13 @@ class FaultDetectorTest {
     assertThat(List.of(faults("a", 0), faults("b", 0), faults("b", 5), faults("a", 5)))
         .containsExactly(0, 0, 1, 0);
   }
+
+  @Test
+  void aRiseIsFoundAcrossAReadingThatFailed() {
+    assertThat(faults("a", 0)).isZero();
+    now = now.plusSeconds(300);
+    assertThat(detector.judge(List.of(), now)).isEmpty();
+
+    assertThat(faults("a", 5)).isOne();
+  }
 }
