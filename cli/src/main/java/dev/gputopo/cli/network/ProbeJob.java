@@ -17,6 +17,7 @@ import io.fabric8.kubernetes.api.model.ListOptionsBuilder;
 import io.fabric8.kubernetes.api.model.batch.v1.Job;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.dsl.Resource;
 import java.net.HttpURLConnection;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -121,16 +122,13 @@ public final class ProbeJob {
     return client.getKubernetesSerialization().unmarshal(stored, JsonNode.class);
   }
 
+  private Resource<Job> storedJob() {
+    return client.batch().v1().jobs().inNamespace(manifests.namespace).withName(manifests.name);
+  }
+
   private void delete() {
     try {
-      client
-          .batch()
-          .v1()
-          .jobs()
-          .inNamespace(manifests.namespace)
-          .withName(manifests.name)
-          .withPropagationPolicy(DeletionPropagation.BACKGROUND)
-          .delete();
+      storedJob().withPropagationPolicy(DeletionPropagation.BACKGROUND).delete();
     } catch (KubernetesClientException e) {
       // The Job's deadline and time to live will remove it instead.
     }
@@ -139,14 +137,7 @@ public final class ProbeJob {
   private NetworkReport follow() throws InterruptedException {
     long patience = manifests.request.timeouts().start().toNanos();
     for (long heldSince = System.nanoTime(); ; Thread.sleep(POLL)) {
-      Job job =
-          client
-              .batch()
-              .v1()
-              .jobs()
-              .inNamespace(manifests.namespace)
-              .withName(manifests.name)
-              .get();
+      Job job = storedJob().get();
       if (job == null) {
         throw new ClusterException("the Job was deleted before it had a result");
       }

@@ -9,6 +9,7 @@ import dev.gputopo.agent.probe.network.Rendezvous;
 import dev.gputopo.core.BadInputException;
 import dev.gputopo.core.Keys;
 import dev.gputopo.core.text.Excerpt;
+import dev.gputopo.operator.mutation.pod.ControllerGroups;
 import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -28,7 +29,6 @@ public final class ProbeManifests {
   public static final String NODE_NAME_VARIABLE = "GPUTOPO_PROBE_NODE";
 
   private static final String HOME = "/gputopo-probe";
-  private static final String KUEUE_QUEUE = "kueue.x-k8s.io/queue-name";
   private static final List<String> QUEUE_LABELS =
       List.of("kai.scheduler/queue", "runai/queue", "yunikorn.apache.org/queue");
   private static final String VOLCANO_QUEUE = "scheduling.volcano.sh/queue-name";
@@ -104,9 +104,11 @@ public final class ProbeManifests {
   private ObjectNode job(ModelPod model, Consumer<String> warn) {
     ObjectNode object = object("batch/v1", "Job", name);
     model
-        .inherited("labels", KUEUE_QUEUE)
+        .inherited("labels", ControllerGroups.KUEUE_QUEUE)
         .or(() -> model.inherited("labels", "kueue.x-k8s.io/local-queue-name"))
-        .ifPresent(queue -> object.withObject("/metadata/labels").put(KUEUE_QUEUE, queue));
+        .ifPresent(
+            queue ->
+                object.withObject("/metadata/labels").put(ControllerGroups.KUEUE_QUEUE, queue));
     // With a limit for each index, one node's failure does not end node 0 before it has reported.
     ObjectNode template =
         object

@@ -8,7 +8,6 @@ import dev.gputopo.operator.mutation.pod.ControllerGroups;
  * admission's {@link ControllerGroups}.
  */
 final class RankLabels {
-  private static final String KUEUE_QUEUE = "kueue.x-k8s.io/queue-name";
 
   private RankLabels() {}
 
@@ -25,8 +24,10 @@ final class RankLabels {
                 pod.annotate(key, value.asText());
               }
             });
-    if (owner.at("/metadata/labels").has(KUEUE_QUEUE)) {
-      pod.label(KUEUE_QUEUE, owner.at("/metadata/labels").path(KUEUE_QUEUE).asText());
+    if (owner.at("/metadata/labels").has(ControllerGroups.KUEUE_QUEUE)) {
+      pod.label(
+          ControllerGroups.KUEUE_QUEUE,
+          owner.at("/metadata/labels").path(ControllerGroups.KUEUE_QUEUE).asText());
     }
     switch (kind) {
       case "LeaderWorkerSet" ->

@@ -30,6 +30,7 @@ public final class ControllerGroups {
   public static final String JOBSET_EXCLUSIVE = "alpha.jobset.sigs.k8s.io/exclusive-topology";
   public static final String VOLCANO_GROUP = "scheduling.k8s.io/group-name";
   public static final String KUEUE_MANAGED = "kueue.x-k8s.io/managed";
+  public static final String KUEUE_QUEUE = "kueue.x-k8s.io/queue-name";
   private static final String KUEUE_GROUP = "kueue.x-k8s.io/pod-group-name";
   private static final List<String> YUNIKORN_APPLICATION =
       List.of("applicationId", "yunikorn.apache.org/app-id", "spark-app-selector");
